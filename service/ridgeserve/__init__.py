@@ -1,0 +1,1 @@
+"""Kernel models as a microservice."""
