@@ -1,0 +1,23 @@
+"""Model versions, aliases, a job queue and blobs. The store knows bytes and JSON, and nothing of models."""
+
+from ridgeserve_store.blobs import Blobs
+from ridgeserve_store.errors import Conflict, Corrupt, LeaseLost, Missing, StoreError, Unavailable
+from ridgeserve_store.records import MAX_ATTEMPTS, Blob, Job, Lease, ModelEntry, Version
+from ridgeserve_store.store import Store
+
+__all__ = [
+    "MAX_ATTEMPTS",
+    "Blob",
+    "Blobs",
+    "Conflict",
+    "Corrupt",
+    "Job",
+    "Lease",
+    "LeaseLost",
+    "Missing",
+    "ModelEntry",
+    "Store",
+    "StoreError",
+    "Unavailable",
+    "Version",
+]

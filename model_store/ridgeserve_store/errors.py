@@ -1,0 +1,51 @@
+"""What the store can refuse or fail at. A message gives the cause and the remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class StoreError(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Missing(StoreError):
+    """No such model, version, alias or job."""
+
+
+class Conflict(StoreError):
+    """The change does not fit what is stored."""
+
+
+class Corrupt(StoreError):
+    """A blob has vanished or no longer matches its checksum."""
+
+
+class Unavailable(StoreError):
+    """The database or the disk failed."""
+
+
+class LeaseLost(StoreError):
+    """The job is no longer this worker's to run."""
+
+
+def disk_failure(place: Path, error: OSError) -> Unavailable:
+    return Unavailable(
+        "store_unavailable",
+        f"The store cannot use {place}: {error.strerror or error}. "
+        "Check that the home is a folder this user can write to, on a disk with free space.",
+    )
+
+
+@contextmanager
+def using_disk(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise disk_failure(place, error) from error

@@ -1,0 +1,47 @@
+"""A counter in shared memory that tells every process on the machine when the catalogue changed.
+
+It is odd from just before a commit until just after. A reader that takes the counter, then queries, may
+reuse the answer for as long as the counter keeps the same even value.
+"""
+
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ridgeserve_store.locks import locked
+
+COUNTER_BYTES = 8
+
+
+class Revision:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("a+b", buffering=0) as file:
+            # Written, not left sparse: touching an unallocated page on a full disk would be a SIGBUS.
+            if file.tell() < COUNTER_BYTES:
+                file.write(bytes(COUNTER_BYTES))
+            self._counter = memoryview(mmap.mmap(file.fileno(), COUNTER_BYTES)).cast("Q")
+
+    def current(self) -> int | None:
+        value = self._counter[0]
+        return self._after_dead_writer() if value % 2 else value
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        with locked(self._path):
+            self._counter[0] |= 1
+            try:
+                yield
+            finally:
+                self._counter[0] += 1
+
+    def close(self) -> None:
+        self._counter.release()
+
+    def _after_dead_writer(self) -> int | None:
+        """A live writer holds the lock, so an odd counter with a free lock was left by a dead one."""
+        with suppress(OSError), locked(self._path, wait=False):
+            self._counter[0] += self._counter[0] % 2
+            return self._counter[0]
+        return None

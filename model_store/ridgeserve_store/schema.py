@@ -1,0 +1,40 @@
+"""Bring a database up to the schema of this release."""
+
+import threading
+
+from sqlalchemy import Connection, inspect, text
+
+from ridgeserve_store.errors import Unavailable
+
+# Stated here so that opening a current store does not have to import Alembic.
+HEAD = "0001"
+MIGRATIONS = "ridgeserve_store:migrations"
+
+# Alembic keeps the migration in progress in module globals.
+_one_upgrade_at_a_time = threading.Lock()
+
+
+def stored_revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+def upgrade(connection: Connection) -> None:
+    """Run the missing migrations inside the caller's transaction, so that they apply wholly or not at all."""
+    from alembic import command
+    from alembic.config import Config
+    from alembic.script import ScriptDirectory
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", MIGRATIONS)
+    with _one_upgrade_at_a_time:
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        found = stored_revision(connection)
+        if found is not None and found not in known:
+            raise Unavailable(
+                "store_too_new",
+                f"This store was written by a newer release of ridgeserve (schema {found}; this release "
+                f"knows up to {HEAD}). Upgrade ridgeserve, or choose another --home.",
+            )
+        command.upgrade(config, "head")

@@ -1,0 +1,100 @@
+"""The tables as the code sees them. A change here needs a migration and a new `schema.HEAD`.
+
+Large JSON columns come last, so that reading the small ones never walks through them.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    MetaData,
+    Row,
+    Table,
+    Text,
+)
+
+from ridgeserve_store.records import Blob
+
+LARGEST_INTEGER = 2**31 - 1
+
+metadata = MetaData()
+
+# A row outlives its versions, so that their numbers are never given out again.
+models = Table(
+    "models",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("last_number", Integer, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("name", Text, ForeignKey("models.name", name="versions_model"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("created_at", Double, nullable=False),
+    Column("blob_key", Text, nullable=False),
+    Column("blob_sha256", Text, nullable=False),
+    Column("blob_size", BigInteger, nullable=False),
+    Column("info", JSON, nullable=False),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("alias", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    ForeignKeyConstraint(["name", "number"], ["versions.name", "versions.number"], name="aliases_version"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    # Orders the queue; clocks tie and step backwards.
+    Column("position", Integer, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("model", Text),
+    Column("status", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("fraction", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("lease_token", Text),
+    Column("lease_until", Double),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("blob_key", Text),
+    Column("blob_sha256", Text),
+    Column("blob_size", BigInteger),
+    Column("request", JSON, nullable=False),
+    Column("error", JSON(none_as_null=True)),
+    Column("result", JSON(none_as_null=True)),
+    Index("jobs_by_id", "id", unique=True),
+    Index("jobs_by_status", "status", "position"),
+    Index("jobs_by_model", "model", "position"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("alive_until", Double, nullable=False),
+)
+
+
+def blob_values(blob: Blob | None) -> dict[str, Any]:
+    key, sha256, size = (blob.key, blob.sha256, blob.size) if blob else (None, None, None)
+    return {"blob_key": key, "blob_sha256": sha256, "blob_size": size}
+
+
+def blob_of(row: Row[Any]) -> Blob:
+    return Blob(row.blob_key, row.blob_sha256, row.blob_size)
