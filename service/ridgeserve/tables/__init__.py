@@ -1,0 +1,28 @@
+"""Every input becomes a `Table`; an `Encoder` turns a table into a matrix of features."""
+
+from ridgeserve.tables.columns import column_kind, read_labels, read_numbers, read_order
+from ridgeserve.tables.encoder import Encoded, Encoder
+from ridgeserve.tables.features import ColumnInfo
+from ridgeserve.tables.fitting import fit_encoder
+from ridgeserve.tables.formats.detect import read_file
+from ridgeserve.tables.formats.values import from_matrix, from_records
+from ridgeserve.tables.options import ReadOptions
+from ridgeserve.tables.sentinels import sentinel_notes
+from ridgeserve.tables.table import Table
+
+__all__ = [
+    "ColumnInfo",
+    "Encoded",
+    "Encoder",
+    "ReadOptions",
+    "Table",
+    "column_kind",
+    "fit_encoder",
+    "from_matrix",
+    "from_records",
+    "read_file",
+    "read_labels",
+    "read_numbers",
+    "read_order",
+    "sentinel_notes",
+]

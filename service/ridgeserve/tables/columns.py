@@ -1,0 +1,81 @@
+"""Reads the columns that are not features: targets, weights, groups and time."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from ridgeserve.arrays import Floats
+from ridgeserve.errors import UnusableError
+from ridgeserve.tables.categories import is_single_value, parse_booleans
+from ridgeserve.tables.inference import infer, is_declared_category
+from ridgeserve.tables.marks import marks_for
+from ridgeserve.tables.numeric import parse_numbers
+from ridgeserve.tables.parsed import Parsed, require_fit, spread
+from ridgeserve.tables.table import Table
+from ridgeserve.tables.wording import quoted
+
+Label = str | int | float | bool | None
+
+_REMEDY = "Correct the cell, or list the value in `missing` if it marks a gap."
+
+
+def column_kind(table: Table, name: str) -> Literal["number", "boolean", "category", "date", "text"]:
+    kind = infer(table, name).kind
+    return "date" if kind == "time" else kind
+
+
+def read_numbers(table: Table, name: str) -> Floats:
+    """NaN where a value is missing. A column of booleans gives 0 and 1."""
+    marks = marks_for(table.options.missing)
+    parsed = parse_numbers(table, name, marks)
+    if parsed.unfit.any() and not np.isfinite(parsed.values).any():
+        typed = infer(table, name)
+        parsed = (
+            Parsed(typed.values) if typed.kind == "number" else parse_booleans(table, name, marks, bits=False)
+        )
+    return require_fit(table, name, parsed, "a number", _REMEDY)
+
+
+def read_order(table: Table, name: str) -> Floats:
+    """Numbers, or dates as seconds; NaN where a value is missing."""
+    typed = infer(table, name)
+    if typed.kind in ("number", "date", "time"):
+        return typed.values
+    if is_declared_category(table, name):
+        return read_numbers(table, name)
+    raise UnusableError(
+        "invalid_value",
+        f"Column {quoted(name)} cannot order the rows, as it holds neither numbers nor dates. "
+        "Name another in `time`, or set `date_format`.",
+    )
+
+
+def read_labels(table: Table, name: str) -> list[Label]:
+    """Class labels as they were given; None where one is missing."""
+    marks = marks_for(table.options.missing)
+    distinct = table.column(name).distinct
+    single = spread(
+        distinct, [0 if cell is None or is_single_value(cell) else None for cell in distinct.values]
+    )
+    require_fit(table, name, Parsed(single), "a label", _REMEDY)
+    hidden = marks.declares if table.origin.typed else marks.hides_category
+    labels = [None if hidden(cell) else cell for cell in distinct.values]
+    if not table.origin.typed:
+        labels = _as_numbers(table, name, labels) or labels
+    return [labels[code] for code in distinct.codes.tolist()]
+
+
+def _as_numbers(table: Table, name: str, labels: list[Any]) -> list[Any] | None:
+    """The distinct labels as numbers, unless one is text or a code that a number would change."""
+    if any(isinstance(label, str) and _is_code(label) for label in labels):
+        return None
+    parsed = parse_numbers(table, name, marks_for(table.options.missing))
+    if parsed.unfit.any() or np.isnan(parsed.values).all():
+        return None
+    numbers = np.empty(len(labels))
+    numbers[table.column(name).distinct.codes] = parsed.values
+    return [None if x != x else int(x) if x.is_integer() else x for x in numbers.tolist()]
+
+
+def _is_code(text: str) -> bool:
+    return text.isdigit() and (len(text) > 15 or (len(text) > 1 and text[0] == "0"))

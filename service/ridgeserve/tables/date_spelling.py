@@ -1,0 +1,116 @@
+"""How one date or time of day is written. Results are seconds: since 1970 in UTC, or since midnight."""
+
+import re
+from datetime import UTC, datetime
+from typing import Literal
+
+Order = Literal["dmy", "mdy", "ymd"]
+ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
+DAY = 86_400.0
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?P<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<gap>[-/ ]|\. ?)(?P<b>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"(?:(?:[-/ ]|[.,] ?)(?P<c>\d{1,4}))?"
+    r"(?:(?:t|,? +)(?P<clock>\d.*?) ?(?:z|utc|gmt|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+)
+_CLOCK = re.compile(r"(\d{1,3})(?::([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|\.([0-5]\d)\.([0-5]\d))?\s?([ap]m)?")
+_LONGEST = 60
+
+
+def parse_iso(text: str) -> float | None:
+    try:
+        return _seconds(datetime.fromisoformat(text)) if _ISO.match(text) else None
+    except ValueError:
+        return None
+
+
+def parse_formatted(text: str, pattern: str) -> float | None:
+    try:
+        return _seconds(datetime.strptime(text, pattern))
+    except ValueError:
+        return None
+
+
+def parse_date(text: str, order: Order) -> float | None:
+    """`order` matters only where the text leaves it open: not with a month's name or a leading full year."""
+    if (seconds := parse_iso(text)) is not None:
+        return seconds
+    match = _DATE.fullmatch(text.lower()) if len(text) < _LONGEST else None
+    fields = match and _year_month_day(match["a"], match["b"], match["c"], match["gap"], order)
+    if not match or not fields:
+        return None
+    year, month, day = fields
+    clock = parse_clock(match["clock"]) if match["clock"] else 0.0
+    if clock is None or clock > DAY or len(year) not in (2, 4):
+        return None
+    try:
+        century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+        midnight = _seconds(datetime(century + int(year), _MONTHS.get(month) or int(month), int(day)))
+    except ValueError:
+        return None
+    offset = int(match["hours"] or 0) * 3600 + int(match["minutes"] or 0) * 60
+    return midnight + clock + (offset if match["sign"] == "-" else -offset)
+
+
+def _year_month_day(a: str, b: str, c: str | None, gap: str, order: Order) -> tuple[str, str, str] | None:
+    named_month = a in _MONTHS or b in _MONTHS
+    if gap == " " and not named_month:
+        return None
+    if c is None:
+        year, month = (a, b) if a.isdigit() and len(a) == 4 else (b, a)
+        return (
+            (year, month, "1")
+            if len(year) == 4 and year[:2] in ("18", "19", "20", "21") and gap != "."
+            else None
+        )
+    if a.isdigit() and len(a) == 4:
+        return a, b, c
+    if named_month:
+        return (c, a, b) if a in _MONTHS else (c, b, a)
+    if order == "ymd":
+        return (a, b, c) if len(c) <= 2 else None
+    return (c, b, a) if order == "dmy" else (c, a, b)
+
+
+def parse_clock(text: str) -> float | None:
+    match = _CLOCK.fullmatch(text.lower()) if len(text) < _LONGEST else None
+    if not match or match.lastindex == 1:
+        return None
+    hours, half = int(match[1]), match[6]
+    if (half and not 1 <= hours <= 12) or (match[4] and hours > 24):
+        return None
+    if half:
+        hours = hours % 12 + (12 if half == "pm" else 0)
+    return (
+        hours * 3600
+        + int(match[2] or match[4] or 0) * 60
+        + float((match[3] or match[5] or "0").replace(",", "."))
+    )
+
+
+def looks_like_date(text: str) -> bool:
+    return any(parse_date(text, order) is not None for order in ORDERS)
+
+
+def order_of(pattern: str) -> Order:
+    fields = "".join(re.findall("%([dmy])", pattern.replace("%Y", "%y")))
+    return "mdy" if fields.startswith("md") else "ymd" if fields.startswith("y") else "dmy"
+
+
+def format_date(seconds: float) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+    return (moment if seconds % DAY else moment.date()).isoformat()
+
+
+def format_clock(seconds: float) -> str:
+    return f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60 // 1:02.0f}"
+
+
+def _seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -1,0 +1,169 @@
+"""Finds where a table starts among the first rows of a file or worksheet, and names its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from ridgeserve.notes import Note
+from ridgeserve.tables.date_spelling import looks_like_date, parse_clock
+from ridgeserve.tables.marks import USUAL_MARKS
+from ridgeserve.tables.spelling import any_number
+from ridgeserve.tables.table import folded, tidy
+from ridgeserve.tables.wording import counted, listed, quoted
+
+HEAD_ROWS = 200
+_ROWS_COMPARED = 20
+
+Row = list[str]
+
+
+class Start(NamedTuple):
+    """The table's first row, and whether that holds names."""
+
+    row: int
+    named: bool
+
+
+def filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The length of row that holds most of the cells."""
+    counts = Counter(len(row) for row in rows if any(row))
+    return max(counts, key=lambda width: (width > 1, width * counts[width]), default=0)
+
+
+def count_known(row: Row, known: frozenset[str]) -> int:
+    return len(known.intersection(map(folded, row))) if known else 0
+
+
+def is_value(cell: str) -> bool:
+    """A number, date or time, as opposed to a word."""
+    return any_number(cell) is not None or parse_clock(cell) is not None or looks_like_date(cell)
+
+
+def find_start(rows: Sequence[Row], header: bool | None, known: frozenset[str]) -> Start:
+    """`rows` has at least one that is not empty; `known` holds folded names."""
+    first = _first_full_row(rows)
+    if header is False:
+        return Start(first, False)
+    # Names are looked for down to the first row of values, below which they would be cells.
+    last = next((index for index in range(first, len(rows)) if any(map(is_value, rows[index]))), first + 1)
+    matches = [(count_known(row, known), filled(row)) for row in rows[: last + 1]]
+    best = max(
+        (index for index, (count, size) in enumerate(matches) if count and (size > 1 or index >= first)),
+        key=matches.__getitem__,
+        default=None,
+    )
+    if best is not None and (best >= first or matches[best][0] > 1 or not _holds_names(rows, first, known)):
+        return Start(best, True)
+    if header or _holds_names(rows, first, known):
+        return Start(first, True)
+    # A header of the wrong length is a fault to report, not a title to skip.
+    if first and filled(rows[first - 1]) > 1:
+        return Start(first - 1, not any(map(is_value, rows[first - 1])))
+    return Start(first, False)
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    """Skips titles, export details and group names, which are shorter or emptier than the rows below."""
+    width = usual_width(rows)
+    sizes = sorted(filled(row) for row in rows if len(row) == width and any(row))
+    usual_size = sizes[len(sizes) * 3 // 4]
+    for index, row in enumerate(rows):
+        if not any(row):
+            continue
+        below = rows[index + 1] if index + 1 < len(rows) else []
+        if all(is_value(cell) for cell in row if cell) and (len(row) == width or filled(row) > 1):
+            return index
+        if len(row) != width and not (len(row) > 1 and filled(row) == usual_size and not any(row[width:])):
+            continue
+        is_heading = (
+            filled(row) < filled(below) and not any(map(is_value, below)) and _has_values(rows[index + 2 :])
+        )
+        is_title = filled(row) < usual_size and (
+            filled(row) <= 2
+            and any(_is_header_like(later, usual_size) for later in rows[index + 1 : index + _ROWS_COMPARED])
+            and _has_values(rows[index + 1 :])
+        )
+        is_lone = filled(row) == 1 and usual_size > 2
+        if not (is_heading or is_title or is_lone):
+            return index
+    return next(index for index, row in enumerate(rows) if any(row))
+
+
+def _is_header_like(row: Row, usual_size: int) -> bool:
+    return filled(row) >= usual_size and not any(is_value(cell) or cell in ("NA", "?") for cell in row)
+
+
+def _has_values(rows: Sequence[Row]) -> bool:
+    return any(is_value(cell) for row in rows[-3:] for cell in row)
+
+
+def _holds_names(rows: Sequence[Row], index: int, known: frozenset[str]) -> bool:
+    row = rows[index]
+    below = [other for other in rows[index + 1 : index + 1 + _ROWS_COMPARED] if len(other) >= len(row)]
+    values = [cell for cell in row if is_value(cell)]
+    words_above_values = sum(
+        not is_value(cell)
+        and not USUAL_MARKS.hides_value(cell)
+        and _mostly_values([other[at] for other in below])
+        for at, cell in enumerate(row)
+    )
+    if not values:
+        expects_positions = bool(known) and all(re.fullmatch(r"x\d+", name) for name in known)
+        return words_above_values > 0 or not expects_positions
+    if row == [str(at) for at in range(len(row))] and below:
+        # The header that pandas writes for an array, above columns that do not hold whole numbers.
+        return len(row) > 2 and all(not cell.isdigit() for other in below for cell in other[:-1])
+    # Years and wavelengths are names too, beside a word that stands above numbers.
+    numbers = [any_number(cell) or 0 for cell in values]
+    rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
+    return words_above_values >= (1 if rising else len(values))
+
+
+def _mostly_values(cells: list[str]) -> bool:
+    present = [cell for cell in cells if not USUAL_MARKS.hides_value(cell)]
+    return sum(map(is_value, present)) > len(present) / 2
+
+
+def start_notes(rows: Sequence[Row], start: Start, header: bool | None) -> list[Note]:
+    notes = []
+    if above := [row for row in rows[: start.row] if any(row)]:
+        first = " ".join(filter(None, above[0]))
+        message = f"Skipped {counted(len(above), 'row')} above the table, starting with {quoted(first)}."
+        notes.append(Note("title_rows", message))
+    if header is None and not start.named:
+        message = (
+            f"The first row holds values, so its {len(rows[start.row])} columns are named x0, x1 and so on. "
+            "If it holds names, set `header` to true."
+        )
+        notes.append(Note("no_header", message))
+    elif header is None and any(map(is_value, rows[start.row])):
+        message = (
+            "The first row was read as names, though some are numbers. If it is data, set `header` to false."
+        )
+        notes.append(Note("header_guessed", message))
+    return notes
+
+
+def unique_names(header: Sequence[str]) -> tuple[tuple[str, ...], list[Note]]:
+    """Empty and repeated names are replaced as pandas does it, so that records sent from there match."""
+    given = [tidy(name) or f"Unnamed: {index}" for index, name in enumerate(header)]
+    taken, names, renamed = set(given), [], []
+    repeats: Counter[str] = Counter()
+    for name in given:
+        unique = name
+        while repeats[name] and unique in taken:
+            unique = f"{name}.{repeats[name]}"
+            repeats[name] += unique in taken
+        repeats[name] += 1
+        taken.add(unique)
+        names.append(unique)
+        if unique != name:
+            renamed.append(unique)
+    message = f"Some columns share a name, so the later ones are called {listed(renamed)}."
+    return tuple(names), [Note("duplicate_names", message)] if renamed else []

@@ -1,0 +1,92 @@
+"""How one number, truth value or category is written."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from ridgeserve.tables.table import tidy
+
+_PLAIN = {
+    mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", re.UNICODE)
+    for mark in ".,"
+}
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '])(?:(?:\d\d,)+|(?:\d{{3}}\1)*)\d{{3}}(?:[{mark}]\d*)?")
+    for mark, other in (".,", ",.")
+}
+_TYPOGRAPHY = str.maketrans("−–－＋．，’\u00a0\u202f\u2009", "---+.,'   ")
+_ACCOUNTING = re.compile(r"\(([\d., ']+)\)|([\d., ']+)-")
+_INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
+_WITH_UNIT = re.compile(
+    r"[-(]?([$€£¥₹]) ?-?[\d.,' ]+\)?|[-+−]?[\d.,'\s]*\d\s?([%‰$€£¥₹°℃]\w?|[^\W\d_][\w/]{0,9})"
+)
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
+_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_LONGEST_NUMBER = 400
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    if len(text) > _LONGEST_NUMBER:
+        return None
+    if _PLAIN[decimal].fullmatch(text):
+        return float(text.replace(",", "."))
+    if (ordinary := text.translate(_TYPOGRAPHY).strip()) != text:
+        return parse_number(ordinary, decimal)
+    if grouped := _GROUPED[decimal].fullmatch(text):
+        return parse_number(text.replace(grouped[1], ""), decimal)
+    if negative := _ACCOUNTING.fullmatch(text):
+        return parse_number(f"-{negative[1] or negative[2]}", decimal)
+    return float(text.replace("∞", "inf")) if _INFINITY.fullmatch(text) and text.isascii() else None
+
+
+def any_number(text: str) -> float | None:
+    """The number with either decimal mark, the point first."""
+    number = parse_number(text, ".")
+    return parse_number(text, ",") if number is None else number
+
+
+def to_float(number: float) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf
+
+
+def decimal_votes(texts: Iterable[str]) -> dict[str, int]:
+    """For each decimal mark, how many of the texts are numbers only with it."""
+    votes = {".": 0, ",": 0}
+    for text in texts:
+        if "." in text or "," in text:
+            with_point, with_comma = parse_number(text, ".") is not None, parse_number(text, ",") is not None
+            if with_point != with_comma:
+                votes["." if with_point else ","] += 1
+    return votes
+
+
+def unit_of(text: str) -> str | None:
+    """The currency sign or unit beside a number, as in "$5" and "15 min"."""
+    match = _WITH_UNIT.fullmatch(text) if len(text) < 50 else None
+    return (match[1] or match[2]) if match else None
+
+
+def without_unit(text: str, unit: str) -> str:
+    return re.sub(rf"\s?{re.escape(unit)}\s?", "", text) if unit_of(text) == unit else text
+
+
+def parse_truth(cell: Any) -> float | None:
+    if isinstance(cell, bool):
+        return float(cell)
+    return _TRUTH.get(cell.strip().lower()) if isinstance(cell, str) else None
+
+
+def level_name(cell: str | float) -> str:
+    """A category's name, which is the same for 1, 1.0 and "1"."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if not isinstance(cell, str):
+        return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    text = tidy(cell)
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return text.lower() if text.lower() in ("true", "false") else text

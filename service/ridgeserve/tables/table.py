@@ -1,0 +1,139 @@
+"""Named columns of cells, and where each row came from."""
+
+import copy
+import difflib
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ridgeserve.arrays import Floats, Indices
+from ridgeserve.errors import UnusableError
+from ridgeserve.notes import Note
+from ridgeserve.tables.cells import Cells, cells_of
+from ridgeserve.tables.options import ReadOptions
+from ridgeserve.tables.wording import listed, quoted
+
+
+class Origin(NamedTuple):
+    """How the table was saved."""
+
+    named: bool = True
+    # In text files and worksheets, the cell "1" is the number 1; JSON and Parquet say which they mean.
+    typed: bool = True
+    delimiter: str | None = None
+    decimal: str | None = None
+    # Each row's number in the file, and the word for it.
+    lines: Indices | None = None
+    line_word: str = "line"
+
+
+class Table:
+    """Columns load when first used, so those that nothing reads cost nothing and cannot fail.
+
+    `width` counts the columns as sent, without those appended. Where these are all numbers `matrix` may hold
+    them, and `rows` holds JSON's own lists or objects; both are shortcuts for the encoder.
+    """
+
+    def __init__(
+        self,
+        names: tuple[str, ...],
+        n_rows: int,
+        load: Callable[[int], Cells],
+        options: ReadOptions,
+        origin: Origin,
+        notes: Sequence[Note] = (),
+        matrix: Floats | None = None,
+        rows: list[Any] | None = None,
+    ) -> None:
+        self.names = names
+        self.n_rows = n_rows
+        self.width = len(names)
+        self.options = options
+        self.origin = origin
+        self.notes = list(notes)
+        self.matrix = matrix
+        self.rows = rows
+        self._load = load
+        self._loaded: dict[str, Cells] = {}
+        self._positions: Indices | None = None
+
+    @property
+    def positions(self) -> Indices:
+        """Each row's number, from 0, in the data as it was sent."""
+        return np.arange(self.n_rows) if self._positions is None else self._positions
+
+    def place(self, row: int) -> str:
+        position = int(row if self._positions is None else self._positions[row])
+        if self.origin.lines is None:
+            return f"row {position + 1} (index {position})"
+        return f"row {position + 1} ({self.origin.line_word} {self.origin.lines[position]})"
+
+    def column(self, name: str) -> Cells:
+        if name not in self._loaded:
+            self._loaded[name] = self._load(self.names.index(name))
+        return self._loaded[name]
+
+    def cells(self, name: str) -> list[Any]:
+        return self.column(name).given()
+
+    def find(self, name: str, setting: str) -> str:
+        """The column that the user means by `name` in a setting."""
+        if name in self.names:
+            return name
+        matches = [column for column in self.names if tidy(column) == tidy(name)]
+        if len(matches) == 1:
+            return matches[0]
+        raise UnusableError(
+            "missing_column",
+            f"`{setting}` names the column {quoted(name)}, which the data lacks."
+            f"{suggestion(name, self.names)} The columns are {listed(self.names, 40) or 'none'}."
+            + (
+                ""
+                if self.origin.named or self.origin.typed
+                else " If the first row holds names, set `header`."
+            ),
+        )
+
+    def take(self, indices: Sequence[int] | NDArray[Any]) -> "Table":
+        """The rows at these indices, or where this mask is true."""
+        everything = np.arange(self.n_rows)
+        rows = everything[np.asarray(indices)] if len(indices) else everything[:0]
+        if np.array_equal(rows, everything):
+            return self
+        part = self._derive(lambda index: self.column(self.names[index]).take(rows))
+        part.n_rows, part._positions = len(rows), self.positions[rows]
+        part.matrix = part.rows = None
+        return part
+
+    def with_column(self, name: str, values: list[Any] | NDArray[Any]) -> "Table":
+        """The table with a column added at the end, or replaced if it has one of that name."""
+        added = cells_of(values)
+        names = self.names if name in self.names else (*self.names, name)
+        wider = self._derive(lambda index: added if names[index] == name else self.column(names[index]))
+        wider.names = names
+        if name in self.names:
+            wider.matrix = wider.rows = None
+        return wider
+
+    def _derive(self, load: Callable[[int], Cells]) -> "Table":
+        derived = copy.copy(self)
+        derived._load, derived._loaded, derived.notes = load, {}, list(self.notes)
+        return derived
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def folded(name: str) -> str:
+    return " ".join(tidy(name).casefold().split())
+
+
+def suggestion(name: str, names: Sequence[str]) -> str:
+    by_folded = {folded(other[:100]): other for other in names}
+    close = difflib.get_close_matches(folded(name[:100]), by_folded, n=1)
+    return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""
