@@ -1,0 +1,1 @@
+"""Arrays in, arrays out, no I/O: kernels, their matrices, folds and solvers."""

@@ -1,0 +1,111 @@
+"""A kernel bound to points: its matrix and its products, computed in tiles that stay in cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ridgeserve.arrays import Floats
+from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.terms import BoundTerm
+from ridgeserve.numerics.threads import thread_map
+
+TILE_VALUES = 65_536
+TILE_COLUMNS = 8_192
+# Rows are handed to threads in bands of about this many kernel values, and at most this many rows.
+BAND_VALUES = 8_000_000
+BAND_ROWS = 8_192
+
+# Overflow is left to show as ∞ or NaN in the result, which callers check.
+_quietly = np.errstate(over="ignore", invalid="ignore")
+
+
+class Gram:
+    def __init__(self, kernel: Kernel, points: Floats) -> None:
+        self.kernel = kernel
+        self.points = points
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._terms = [BoundTerm(term, kernel.levels, points) for term in kernel.terms]
+        self._band_rows = min(max(BAND_VALUES // len(points), 8), BAND_ROWS)
+
+    @property
+    def rounding(self) -> float:
+        """A bound on one value's error, relative to the diagonal."""
+        return max(bound.measure.rounding for bound in self._terms)
+
+    @_quietly
+    def diagonal(self, rows: Floats) -> Floats:
+        """k(x, x) for each row."""
+        return np.sum([bound.term.weight * bound.diagonal(rows) for bound in self._terms], axis=0)
+
+    def block(self, rows: Floats) -> Floats:
+        """k(x, z) for every row x and point z."""
+        matrix = np.empty((len(rows), len(self.points)))
+        thread_map(lambda band: self._write(matrix[band], rows[band], None), self._bands(len(rows)))
+        return matrix
+
+    def triangle(self) -> Floats:
+        """The points' own matrix in Fortran order, for LAPACK. Only the lower triangle is to be read."""
+        matrix = np.zeros((len(self.points),) * 2)
+        thread_map(lambda band: self._write(matrix[band], self.points[band], band.start), self._bands(len(matrix)))
+        return matrix.T
+
+    def dot(self, rows: Floats, coefficients: Floats, closest: Floats | None = None) -> Floats:
+        """`block(rows) @ coefficients`, in working memory that does not grow with the rows.
+
+        `closest`, if given, is raised to each row's largest value of the first term.
+        """
+        if len(rows) <= self._band_rows:
+            return self._dot(rows, coefficients, closest)
+        result = np.empty((len(rows), coefficients.shape[1]))
+
+        def compute(band: slice) -> None:
+            result[band] = self._dot(rows[band], coefficients, None if closest is None else closest[band])
+
+        thread_map(compute, self._bands(len(rows)))
+        return result
+
+    @_quietly
+    def _dot(self, rows: Floats, coefficients: Floats, closest: Floats | None) -> Floats:
+        result = np.zeros((len(rows), coefficients.shape[1]))
+        for bound in self._terms:
+            for tile_rows, columns, tile in self._tiles(bound, rows, None):
+                result[tile_rows] += bound.term.weight * np.dot(tile, coefficients[columns])
+                if closest is not None:
+                    np.maximum(closest[tile_rows], tile.max(axis=1), out=closest[tile_rows])
+            closest = None
+        return result
+
+    @_quietly
+    def _write(self, matrix: Floats, rows: Floats, diagonal_at: int | None) -> None:
+        for bound in self._terms:
+            for tile_rows, columns, tile in self._tiles(bound, rows, diagonal_at):
+                if bound.term.weight != 1:
+                    tile *= bound.term.weight
+                if bound is self._terms[0]:
+                    matrix[tile_rows, columns] = tile
+                else:
+                    matrix[tile_rows, columns] += tile
+
+    def _tiles(self, bound: BoundTerm, rows: Floats, diagonal_at: int | None) -> Iterator[tuple[slice, slice, Floats]]:
+        """One term's values, in a buffer that is reused. With `diagonal_at`, only from the diagonal onwards."""
+        side, count = bound.prepare(rows), len(self.points)
+        if len(rows) * count <= TILE_VALUES:
+            tile = np.empty((len(rows), count))
+            bound.fill(tile, side)
+            yield slice(None), slice(None), tile
+            return
+        width = min(count, TILE_COLUMNS)
+        height = TILE_VALUES // width
+        buffer = np.empty(height * width)
+        for top in range(0, len(rows), height):
+            tile_rows = slice(top, min(top + height, len(rows)))
+            part = side.take(tile_rows)
+            for left in range(0 if diagonal_at is None else diagonal_at + top, count, width):
+                columns = slice(left, min(left + width, count))
+                shape = (tile_rows.stop - top, columns.stop - left)
+                tile = buffer[: shape[0] * shape[1]].reshape(shape)
+                bound.fill(tile, part, columns)
+                yield tile_rows, columns, tile
+
+    def _bands(self, count: int) -> list[slice]:
+        return [slice(top, top + self._band_rows) for top in range(0, count, self._band_rows)]

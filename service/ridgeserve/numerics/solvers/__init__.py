@@ -1,0 +1,1 @@
+"""One file a way of fitting. Each ends in the same Expansion."""
