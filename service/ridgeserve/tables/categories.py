@@ -18,9 +18,7 @@ def is_single_value(cell: Any) -> bool:
 
 def level_names(table: Table, name: str, marks: Marks) -> list[str]:
     cells = table.column(name).distinct.values
-    return sorted(
-        {level_name(cell) for cell in cells if is_single_value(cell) and not marks.hides_category(cell)}
-    )
+    return sorted({level_name(cell) for cell in cells if is_single_value(cell) and not marks.hides_category(cell)})
 
 
 def parse_categories(table: Table, name: str, marks: Marks, code_of: Callable[[str], float]) -> Parsed:

@@ -30,9 +30,7 @@ def read_numbers(table: Table, name: str) -> Floats:
     parsed = parse_numbers(table, name, marks)
     if parsed.unfit.any() and not np.isfinite(parsed.values).any():
         typed = infer(table, name)
-        parsed = (
-            Parsed(typed.values) if typed.kind == "number" else parse_booleans(table, name, marks, bits=False)
-        )
+        parsed = Parsed(typed.values) if typed.kind == "number" else parse_booleans(table, name, marks, bits=False)
     return require_fit(table, name, parsed, "a number", _REMEDY)
 
 
@@ -54,9 +52,7 @@ def read_labels(table: Table, name: str) -> list[Label]:
     """Class labels as they were given; None where one is missing."""
     marks = marks_for(table.options.missing)
     distinct = table.column(name).distinct
-    single = spread(
-        distinct, [0 if cell is None or is_single_value(cell) else None for cell in distinct.values]
-    )
+    single = spread(distinct, [0 if cell is None or is_single_value(cell) else None for cell in distinct.values])
     require_fit(table, name, Parsed(single), "a label", _REMEDY)
     hidden = marks.declares if table.origin.typed else marks.hides_category
     labels = [None if hidden(cell) else cell for cell in distinct.values]

@@ -9,9 +9,7 @@ ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 DAY = 86_400.0
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)
-}
+_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -64,11 +62,7 @@ def _year_month_day(a: str, b: str, c: str | None, gap: str, order: Order) -> tu
         return None
     if c is None:
         year, month = (a, b) if a.isdigit() and len(a) == 4 else (b, a)
-        return (
-            (year, month, "1")
-            if len(year) == 4 and year[:2] in ("18", "19", "20", "21") and gap != "."
-            else None
-        )
+        return (year, month, "1") if len(year) == 4 and year[:2] in ("18", "19", "20", "21") and gap != "." else None
     if a.isdigit() and len(a) == 4:
         return a, b, c
     if named_month:
@@ -87,11 +81,7 @@ def parse_clock(text: str) -> float | None:
         return None
     if half:
         hours = hours % 12 + (12 if half == "pm" else 0)
-    return (
-        hours * 3600
-        + int(match[2] or match[4] or 0) * 60
-        + float((match[3] or match[5] or "0").replace(",", "."))
-    )
+    return hours * 3600 + int(match[2] or match[4] or 0) * 60 + float((match[3] or match[5] or "0").replace(",", "."))
 
 
 def looks_like_date(text: str) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnusableError
+from ridgeserve.notes import Note
 from ridgeserve.tables.date_spelling import (
     ORDERS,
     Order,
@@ -39,35 +40,47 @@ def parse_dates(table: Table, name: str, marks: Marks, learnt: str | None = None
     iso = Parsed(read(parse_iso))
     if not iso.unfit.any():
         return iso
-    readings: dict[str, Floats] = {
-        order: read(_by_order(order)) for order in _plausible_orders(table, name, learnt)
-    }
+    readings: dict[str, Floats] = {order: read(_by_order(order)) for order in _plausible_orders(table, name, learnt)}
     if learnt and learnt not in ORDERS:
         readings[learnt] = read(_by_format(learnt))
+    return _settle(table, name, readings, learnt)
+
+
+def _settle(table: Table, name: str, readings: dict[str, Floats], learnt: str | None) -> Parsed:
+    """Chooses the reading that fits most cells; between equals, the one that training used."""
     failures = {style: np.isinf(values).sum() for style, values in readings.items()}
     best = [style for style in readings if failures[style] == min(failures.values())]
-    if learnt in best:
-        return Parsed(readings[learnt], learnt)
-    # Dates with dots put the day first wherever they are used, which says nothing about other spellings.
-    if best[0] == "dmy" and _all_start_with(_DOTTED, table, name):
-        return Parsed(readings["dmy"])
+    if _all_start_with(_DOTTED, table, name) and not (learnt and "." in learnt):
+        # Dates with dots put the day first, which says nothing about other spellings, nor they about these.
+        if best[0] == "dmy" and learnt != "mdy":
+            return Parsed(readings["dmy"])
+    elif learnt in best:
+        guessed = learnt in ORDERS and any(
+            (readings[style] != readings[learnt])[np.isfinite(readings[learnt])].any() for style in best
+        )
+        return Parsed(readings[learnt], learnt, (_assumed_note(name, learnt),) if guessed else ())
     for other in best[1:]:
         _require_agreement(table, name, readings[best[0]], readings[other])
     return Parsed(readings[best[0]], best[0] if len(best) == 1 else None)
 
 
+def _assumed_note(name: str, order: str) -> Note:
+    first = {"d": "day", "m": "month", "y": "year"}[order[0]]
+    message = (
+        f"The dates in column {quoted(name)} can be read in two ways. The {first} was taken to come first, "
+        "as in training; if it does not, set `date_format`."
+    )
+    return Note("date_order_assumed", message)
+
+
 def _reader(table: Table, name: str, marks: Marks) -> Callable[[Callable[[str], float | None]], Floats]:
     distinct = table.column(name).distinct
-    texts = [
-        None if marks.hides_value(cell) or marks.declares(cell) else _text(cell) for cell in distinct.values
-    ]
+    texts = [None if marks.hides_value(cell) or marks.declares(cell) else _text(cell) for cell in distinct.values]
     return lambda parse: spread(distinct, [MISSING if text is None else parse(text) for text in texts])
 
 
 def _text(cell: object) -> str:
-    return (
-        cell.strip() if isinstance(cell, str) else level_name(cell) if isinstance(cell, int | float) else ""
-    )
+    return cell.strip() if isinstance(cell, str) else level_name(cell) if isinstance(cell, int | float) else ""
 
 
 def _by_order(order: Order) -> Callable[[str], float | None]:

@@ -41,15 +41,11 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         names = {column.name for column in self.columns}
         if not names or len(names) < len(self.columns):
             raise ValueError("there must be columns, each with its own name")
-        coded = [
-            isinstance(column, CategoryColumn) for column in self.columns for _ in column.feature_names()
-        ]
+        coded = [isinstance(column, CategoryColumn) for column in self.columns for _ in column.feature_names()]
         if not len(coded) == len(self.center) == len(self.scale):
             raise ValueError(f"center and scale must each have {len(coded)} values")
         for is_code, center, scale in zip(coded, self.center, self.scale, strict=True):
-            if not (math.isfinite(center) and 0 < scale < math.inf) or (
-                is_code and (center, scale) != (0, 1)
-            ):
+            if not (math.isfinite(center) and 0 < scale < math.inf) or (is_code and (center, scale) != (0, 1)):
                 raise ValueError("center must be finite and scale positive; 0 and 1 for a category")
         if not all(names.issubset(layout) for layout in self.layouts):
             raise ValueError("each layout must hold every column")
@@ -66,9 +62,7 @@ class Encoder:
         self.sources = tuple(index for index, column in enumerate(columns) for _ in column.feature_names())
         self.levels = tuple(len(self.level_names(feature)) for feature in range(len(self.sources)))
         self.trend_features = tuple(
-            self.sources.index(index)
-            for index, column in enumerate(columns)
-            if isinstance(column, DateColumn)
+            self.sources.index(index) for index, column in enumerate(columns) if isinstance(column, DateColumn)
         )
         self.center, self.scale = np.array(recipe.center), np.array(recipe.scale)
         self.center.flags.writeable = self.scale.flags.writeable = False
@@ -122,7 +116,7 @@ class Encoder:
 
     def encode(self, table: Table, *, skip: bool = False) -> Encoded:
         """A row that cannot be used is an error, or with `skip` is left out."""
-        if table.n_rows == 0 and (table.origin.typed or not table.names):
+        if table.n_rows == 0 and table.origin.typed:
             return Encoded(np.empty((0, len(self.sources))), None, [])
         features = self._ordinary_features(table)
         if features is not None:
@@ -134,11 +128,7 @@ class Encoder:
     def _ordinary_features(self, table: Table) -> Floats | None:
         """The unscaled features, if nothing in the table calls for a closer look."""
         named = table.origin.named
-        if (
-            table.options.missing
-            or table.options.date_format
-            or not (named or table.width == len(self.names))
-        ):
+        if table.options.missing or table.options.date_format or not (named or table.width == len(self.names)):
             return None
         if table.matrix is not None and self._only_numbers:
             return table.matrix
@@ -149,16 +139,14 @@ class Encoder:
 
     def _encode_columns(self, table: Table, skip: bool) -> Encoded:
         columns, names, marks = self._recipe.columns, self._match(table), self._marks_with(table)
-        values = [
-            column.parse(table, name, marks).values for column, name in zip(columns, names, strict=True)
-        ]
+        parsed = [column.parse(table, name, marks) for column, name in zip(columns, names, strict=True)]
+        values = [read.values for read in parsed]
         with np.errstate(invalid="ignore"):
-            features = [
-                part for column, read in zip(columns, values, strict=True) for part in column.expand(read)
-            ]
+            features = [part for column, read in zip(columns, values, strict=True) for part in column.expand(read)]
         matrix = self.assemble(features)
         usable = np.asarray(np.isfinite(matrix).all(axis=1))
-        notes = [
+        notes = [note for read in parsed for note in read.notes]
+        notes += [
             unseen_note(table, name, unseen)
             for column, name, read in zip(columns, names, values, strict=True)
             if isinstance(column, CategoryColumn) and (unseen := (read == UNSEEN) & usable).any()
@@ -179,9 +167,7 @@ class Encoder:
         step = max(256, _BLOCK_CELLS // len(features))
         for start in range(0, len(matrix), step):
             block = matrix[start : start + step]
-            np.subtract(
-                np.array([feature[start : start + step] for feature in features]).T, self.center, out=block
-            )
+            np.subtract(np.array([feature[start : start + step] for feature in features]).T, self.center, out=block)
             block /= self.scale
         return matrix
 
@@ -189,9 +175,7 @@ class Encoder:
         return match_columns(table, self.names, self._recipe.layouts)
 
     def _marks_with(self, table: Table) -> Marks:
-        return (
-            marks_for(self._recipe.missing, table.options.missing) if table.options.missing else self._marks
-        )
+        return marks_for(self._recipe.missing, table.options.missing) if table.options.missing else self._marks
 
 
 @np.errstate(over="ignore", invalid="ignore")

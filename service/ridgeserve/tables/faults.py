@@ -34,9 +34,7 @@ def overflow_error(table: Table, name: str, row: int) -> UnusableError:
 
 def skipped_note(table: Table, unusable: Mask, first: UnusableError) -> Note:
     rows = table.positions[unusable].tolist()
-    return Note(
-        "rows_skipped", f"Skipped {counted(len(rows), 'unusable row')}. The first: {first.message}", rows
-    )
+    return Note("rows_skipped", f"Skipped {counted(len(rows), 'unusable row')}. The first: {first.message}", rows)
 
 
 def unseen_note(table: Table, name: str, unseen: Mask) -> Note:

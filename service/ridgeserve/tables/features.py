@@ -38,9 +38,7 @@ class ColumnInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     level_count: int | None = None
 
 
-class _Column(
-    msgspec.Struct, frozen=True, kw_only=True, dict=True, forbid_unknown_fields=True, tag_field="type"
-):
+class _Column(msgspec.Struct, frozen=True, kw_only=True, dict=True, forbid_unknown_fields=True, tag_field="type"):
     name: str
     may_be_missing: bool = False
 
@@ -78,9 +76,7 @@ class NumberColumn(_Measured, frozen=True, kw_only=True, tag="number"):
     unit: str = ""
 
     def parse(self, table: Table, name: str, marks: Marks) -> Parsed:
-        return parse_numbers(
-            table, name, marks, self.unit, Habit(self.decimal, self.low or 0, self.high or 0)
-        )
+        return parse_numbers(table, name, marks, self.unit, Habit(self.decimal, self.low or 0, self.high or 0))
 
     def describe(self) -> ColumnInfo:
         return ColumnInfo(self.name, "number", self.may_be_missing, self.low, self.high, self.unit or None)
@@ -173,10 +169,7 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, tag="category"):
     commonest: Annotated[int, msgspec.Meta(ge=0)] = 0
 
     def __post_init__(self) -> None:
-        if (
-            len(set(self.levels)) < len(self.levels)
-            or self.commonest >= len(self.levels) + self.may_be_missing
-        ):
+        if len(set(self.levels)) < len(self.levels) or self.commonest >= len(self.levels) + self.may_be_missing:
             raise ValueError("levels must be distinct, and include the commonest")
 
     @cached_property
@@ -210,9 +203,7 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, tag="category"):
 
     def describe(self) -> ColumnInfo:
         shown = list(self.levels[:_LEVELS_SHOWN])
-        return ColumnInfo(
-            self.name, "category", self.may_be_missing, levels=shown, level_count=len(self.levels)
-        )
+        return ColumnInfo(self.name, "category", self.may_be_missing, levels=shown, level_count=len(self.levels))
 
     def example(self) -> Any:
         return self.levels[self.commonest] if self.commonest < len(self.levels) else None

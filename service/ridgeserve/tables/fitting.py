@@ -43,12 +43,17 @@ def fit_encoder(
 ) -> tuple[Encoder, Encoded]:
     """Encodes the useful ones among `names`, and all that are `required`.
 
-    `targets` tells which columns a prediction file with no header may lack; by default, all not in `names`.
+    `targets` tells which columns a prediction without names may lack: by default the appended columns,
+    or if there are none, all that are not in `names`.
     """
     if table.n_rows == 0:
         raise UnusableError("empty_table", "The table has no rows to learn from. Send at least one.")
     for declared in table.options.categorical or ():
         table.find(declared, "categorical")
+    if not table.origin.named:
+        # Predictions will come by position too, so the order in `features` must not swap columns.
+        offered = set(names)
+        names = [name for name in table.names if name in offered]
     chosen, notes = _choose(table, names, set(required))
     shares = weights / weights.max()
     shares /= shares.sum()
@@ -74,11 +79,7 @@ def fit_encoder(
 
 def _choose(table: Table, names: Sequence[str], required: set[str]) -> tuple[dict[str, Typed], list[Note]]:
     typed = {name: infer(table, name) for name in names}
-    reasons = {
-        name: why
-        for name in typed
-        if name not in required and (why := reason_to_leave_out(name, typed[name]))
-    }
+    reasons = {name: why for name in typed if name not in required and (why := reason_to_leave_out(name, typed[name]))}
     if len(reasons) == len(typed) and set(reasons.values()) <= {"constant_column", "empty_column"}:
         reasons = {name: why for name, why in reasons.items() if why == "empty_column"}
     notes = [left_out_note(name, why) for name, why in reasons.items()]
@@ -113,9 +114,7 @@ def _learn(name: str, typed: Typed, shares: Floats) -> Column:
         return TimeColumn(**shared, cycles=("day",) if DAY / 2 < np.ptp(seen) <= seen.max() <= DAY else ())
     if typed.kind == "boolean":
         return BooleanColumn(**shared)
-    return NumberColumn(
-        **shared, decimal="," if typed.style == "," else "." if typed.style else None, unit=typed.unit
-    )
+    return NumberColumn(**shared, decimal="," if typed.style == "," else "." if typed.style else None, unit=typed.unit)
 
 
 def _cycles(moments: Floats) -> tuple[Cycle, ...]:
@@ -126,14 +125,12 @@ def _cycles(moments: Floats) -> tuple[Cycle, ...]:
     supported: dict[Cycle, bool] = {
         "year": span >= 0.9 * PERIODS["year"] and step < PERIODS["year"] / 2,
         "week": span >= 13 * DAY and step < PERIODS["week"] / 2,
-        "day": span >= DAY and np.ptp(moments % DAY) > 0,
+        "day": span >= DAY and bool(np.ptp(moments % DAY)),
     }
     return tuple(cycle for cycle, holds in supported.items() if holds)
 
 
-def _scaling(
-    column: Column, feature: Floats, shares: Floats, standardize: bool, center: bool
-) -> tuple[float, float]:
+def _scaling(column: Column, feature: Floats, shares: Floats, standardize: bool, center: bool) -> tuple[float, float]:
     if isinstance(column, CategoryColumn):
         return 0.0, 1.0
     mean, deviation = mean_and_deviation(feature, shares) if standardize else (0.0, 1.0)
@@ -149,19 +146,16 @@ def _column_notes(table: Table, column: Column, typed: Typed) -> list[Note]:
         notes += sentinel_notes(table, column.name, typed.values)
     if column.may_be_missing:
         count = np.count_nonzero(np.isnan(typed.values))
-        how = (
-            "That counts as a category"
-            if isinstance(column, CategoryColumn)
-            else "The median fills in, with a flag"
-        )
+        how = "That counts as a category" if isinstance(column, CategoryColumn) else "The median fills in, with a flag"
         message = f"Column {quoted(column.name)} is missing in {count:,} of {table.n_rows:,} rows. {how}."
         notes.append(Note("missing_values", message))
     return notes
 
 
 def _layouts(table: Table, names: Sequence[str], targets: Collection[str]) -> tuple[tuple[str, ...], ...]:
+    """The table's columns as it was sent, without its targets and with them."""
     offered = set(names)
-    without_targets = tuple(
-        name for name in table.names if name in offered or (targets and name not in targets)
-    )
-    return without_targets, table.names
+    sent = tuple(name for index, name in enumerate(table.names) if index < table.width or name in offered)
+    if not targets and table.width == len(table.names):
+        targets = set(sent) - offered
+    return tuple(name for name in sent if name in offered or name not in targets), sent

@@ -1,5 +1,6 @@
 """Decides a training column's type from all of its cells."""
 
+import re
 from collections import Counter
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +14,7 @@ from ridgeserve.tables.dates import parse_dates, parse_times
 from ridgeserve.tables.marks import Marks, marks_for
 from ridgeserve.tables.numeric import parse_numbers
 from ridgeserve.tables.parsed import Parsed, require_fit
-from ridgeserve.tables.spelling import level_name, parse_truth, unit_of
+from ridgeserve.tables.spelling import is_infinite, level_name, parse_truth, unit_of
 from ridgeserve.tables.table import Table, tidy
 from ridgeserve.tables.wording import quoted
 
@@ -24,6 +25,7 @@ NUMBER_REMEDY = (
     "if it marks a gap, or list the column in `categorical`."
 )
 _DATE_REMEDY = "Correct the cell, or set `date_format`, `missing` or `categorical`."
+_DATE_NAME = re.compile(r"(?<![a-z])dat(e|um)(?![a-z])", re.IGNORECASE)
 _SAMPLE = 200
 _FEW_NUMBERS = 10
 
@@ -47,7 +49,7 @@ def infer(table: Table, name: str) -> Typed:
         return _dates(table, name, "date", parse_dates(table, name, marks))
     numbers = parse_numbers(table, name, marks)
     if not numbers.unfit.any() and not _only_words(table, name, marks, numbers):
-        return Typed("number", numbers.values, numbers.style)
+        return Typed("number", numbers.values, numbers.style, notes=_date_number_notes(name, numbers.values))
     if _are_numbers_with_typos(table, name, numbers):
         require_fit(table, name, numbers, "a number", NUMBER_REMEDY)
     sample = _sample(table, name, marks)
@@ -79,23 +81,24 @@ def _fits_format(sample: list[Any], pattern: str) -> bool:
     fitting = [text for text in texts if parse_formatted(text, pattern) is not None]
     # strptime takes digits without padding, so %Y%m%d would claim a column of six-digit prices.
     if any(text.isdigit() for text in fitting):
-        return len(fitting) == len(sample) and {len(text) for text in fitting} == {
-            len(pattern.replace("%Y", "yyyy"))
-        }
+        return len(fitting) == len(sample) and {len(text) for text in fitting} == {len(pattern.replace("%Y", "yyyy"))}
     return len(fitting) > len(sample) / 2
 
 
 def _are_numbers_with_typos(table: Table, name: str, numbers: Parsed) -> bool:
     """Tells stray text among measurements from codes that are partly digits, such as 2, 4 and "5more"."""
     distinct = table.column(name).distinct
+    unfit = np.unique(distinct.codes[numbers.unfit])
+    if len(unfit) and all(is_infinite(distinct.values[code]) for code in unfit):
+        return True
     if not np.isfinite(numbers.values).any():
-        return any(isinstance(cell, str) and cell.lstrip("-") == "inf" for cell in distinct.values[:3])
+        return False
     if table.origin.typed and any(type(cell) in (int, float) for cell in distinct.values):
         return True
     good = numbers.values[np.isfinite(numbers.values)]
     bad = int(numbers.unfit.sum())
     many_numbers = len(np.unique(good)) > _FEW_NUMBERS
-    if many_numbers and len(np.unique(distinct.codes[numbers.unfit])) <= 3:
+    if many_numbers and len(unfit) <= 3:
         return True
     return len(good) >= bad and (bad <= max(2, len(good) / 9) or bool((good % 1).any()))
 
@@ -120,9 +123,7 @@ def _dates_or_times(table: Table, name: str, marks: Marks, sample: list[Any]) ->
 
 
 def _dates(table: Table, name: str, kind: Literal["date", "time"], parsed: Parsed) -> Typed:
-    return Typed(
-        kind, require_fit(table, name, parsed, f"a {kind} like the others", _DATE_REMEDY), parsed.style
-    )
+    return Typed(kind, require_fit(table, name, parsed, f"a {kind} like the others", _DATE_REMEDY), parsed.style)
 
 
 def _quantities(table: Table, name: str, marks: Marks, sample: list[Any]) -> Typed | None:
@@ -135,9 +136,7 @@ def _quantities(table: Table, name: str, marks: Marks, sample: list[Any]) -> Typ
         return None
     parsed = parse_numbers(table, name, marks, unit)
     values = require_fit(table, name, parsed, f"a number in {quoted(unit)}", NUMBER_REMEDY)
-    note = Note(
-        "unit_removed", f"Column {quoted(name)} was read as numbers, without the unit {quoted(unit)}."
-    )
+    note = Note("unit_removed", f"Column {quoted(name)} was read as numbers, without the unit {quoted(unit)}.")
     return Typed("number", values, parsed.style, unit, notes=(note,))
 
 
@@ -170,3 +169,13 @@ def _mixed_notes(name: str, numbers: Parsed) -> tuple[Note, ...]:
         "If the text marks gaps, list it in `missing`."
     )
     return (Note("mixed_column", message),)
+
+
+def _date_number_notes(name: str, values: Floats) -> tuple[Note, ...]:
+    if not _DATE_NAME.search(name) or not (values > 10_000).any():
+        return ()
+    message = (
+        f"Column {quoted(name)} holds plain numbers, so it gives no cycles of year or week. If they are "
+        "dates, write them as 2024-01-31, or set `date_format` (%Y%m%d for 20240131)."
+    )
+    return (Note("date_as_number", message),)

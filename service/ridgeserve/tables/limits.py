@@ -13,8 +13,7 @@ def check_expanded(size: int) -> None:
     if size > MAX_EXPANDED_BYTES:
         raise TooLargeError(
             "file_too_large",
-            f"The file expands to more than the limit of {MAX_EXPANDED_BYTES:,} bytes. "
-            "Send fewer rows or columns.",
+            f"The file expands to more than the limit of {MAX_EXPANDED_BYTES:,} bytes. Send fewer rows or columns.",
         )
 
 

@@ -6,13 +6,11 @@ from typing import Any
 from ridgeserve.tables.spelling import any_number, to_float
 from ridgeserve.tables.table import tidy
 
-_ANYWHERE = frozenset(
-    ["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N"]
-) | frozenset(["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"])
-# Among categories these are values in their own right: no garage, or sodium.
-_OUTSIDE_CATEGORIES = frozenset(
-    ["none", "na", "n/a", "n.a.", "nan", "null", "missing", "-", "--", "–", "—", ".", ".."]
+_ANYWHERE = frozenset(["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N"]) | frozenset(
+    ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 )
+# Among categories these are values in their own right: no garage, or sodium.
+_OUTSIDE_CATEGORIES = frozenset(["none", "na", "n/a", "n.a.", "nan", "null", "missing", "-", "--", "–", "—", ".", ".."])
 
 
 class Marks:

@@ -11,7 +11,10 @@ from ridgeserve.tables.wording import counted, listed
 def match_columns(table: Table, names: tuple[str, ...], layouts: Sequence[tuple[str, ...]]) -> Sequence[str]:
     """The table's name for each of `names`. `layouts` are the orders a file with no header may have."""
     if not table.origin.named:
-        return _by_position(table, names, () if table.origin.typed else layouts)
+        if table.origin.typed:
+            # An array has the model's columns, or those of the array that it was trained on.
+            layouts = [layout for layout in layouts[:1] if layout == table.names[: table.width]]
+        return _by_position(table, names, layouts)
     present = set(table.names)
     if present.issuperset(names):
         return names
@@ -27,7 +30,7 @@ def match_columns(table: Table, names: tuple[str, ...], layouts: Sequence[tuple[
         else:
             absent.append(name)
     if absent:
-        unused = [name for name in table.names if name not in found]
+        unused = sorted(present.difference(found))
         raise UnusableError(
             "missing_column",
             f"The data lacks {counted(len(absent), 'column')} that the model needs: {listed(absent, 40)}."

@@ -25,14 +25,12 @@ class Habit(NamedTuple):
         return least / 10 <= abs(number) <= max(abs(self.low), abs(self.high)) * 10
 
 
-def parse_numbers(
-    table: Table, name: str, marks: Marks, unit: str = "", habit: Habit | None = None
-) -> Parsed:
+def parse_numbers(table: Table, name: str, marks: Marks, unit: str = "", habit: Habit | None = None) -> Parsed:
     decimal = table.options.decimal or table.origin.decimal
     presumed = decimal or (None if _points_may_group(table, habit) else ".")
     values = table.column(name).plain_numbers(presumed, marks.spellings)
     if values is None:
-        values, decimal = _parse_distinct(table, name, marks, unit, habit)
+        values, decimal, _ = _parse_distinct(table, name, marks, unit, habit)
     if marks.numbers:
         values = np.where(np.isin(values, list(marks.numbers)), MISSING, values)
     return Parsed(values, decimal)

@@ -29,12 +29,12 @@ class ReadOptions(msgspec.Struct, kw_only=True, frozen=True):
     header: Annotated[bool | None, Meta(description="Whether the first row holds column names.")] = None
     sheet: Annotated[str | None, Meta(description="Worksheet to read: its name, or number from 1.")] = None
     date_format: Annotated[str | None, Meta(description="How dates are written, such as %d/%m/%Y.")] = None
-    missing: Annotated[
-        list[str | float] | None, Meta(description="Extra values that mean missing, such as -200.")
-    ] = None
-    categorical: Annotated[
-        list[str] | None, Meta(description="Columns to read as categories, whatever they hold.")
-    ] = None
+    missing: Annotated[list[str | float] | None, Meta(description="Extra values that mean missing, such as -200.")] = (
+        None
+    )
+    categorical: Annotated[list[str] | None, Meta(description="Columns to read as categories, whatever they hold.")] = (
+        None
+    )
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -46,12 +46,8 @@ def separator(delimiter: str) -> str:
 
 
 def check_options(options: ReadOptions) -> None:
-    if options.delimiter is not None and not re.fullmatch(
-        r"[\x01\t\x1f !#-/:-@\[-`{-~]", separator(options.delimiter)
-    ):
-        raise _bad(
-            "delimiter", options.delimiter, "one punctuation mark, or comma, semicolon, tab, pipe or space"
-        )
+    if options.delimiter is not None and not re.fullmatch(r"[\x01\t\x1f !#-/:-@\[-`{-~]", separator(options.delimiter)):
+        raise _bad("delimiter", options.delimiter, "one punctuation mark, or comma, semicolon, tab, pipe or space")
     if options.decimal not in (None, ".", ","):
         raise _bad("decimal", options.decimal, "'.' or ','")
     if options.encoding is not None and not _is_encoding(options.encoding):

@@ -8,8 +8,9 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Mask
 from ridgeserve.errors import UnusableError
+from ridgeserve.notes import Note
 from ridgeserve.tables.cells import Distinct
-from ridgeserve.tables.spelling import any_number, to_float
+from ridgeserve.tables.spelling import is_infinite
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import quoted
 
@@ -23,6 +24,7 @@ class Parsed(NamedTuple):
     values: Floats
     # How the column was written: its decimal mark, or its order of day and month.
     style: str | None = None
+    notes: tuple[Note, ...] = ()
 
     @property
     def unfit(self) -> Mask:
@@ -36,16 +38,13 @@ def spread(distinct: Distinct, values: Sequence[float | None]) -> Floats:
 
 def unfit_error(table: Table, name: str, row: int, wanted: str, remedy: str) -> UnusableError:
     cell = table.column(name).at(row)
-    number = any_number(cell) if isinstance(cell, str) else to_float(cell) if isinstance(cell, int) else None
     start = f"Column {quoted(name)} has {quoted(cell)} in {table.place(row)}"
-    if number is not None and math.isinf(number):
+    if is_infinite(cell):
         return UnusableError(
             "not_finite", f"{start}, which is infinite or too large for a 64-bit number. Correct the cell."
         )
     if isinstance(cell, list | dict):
-        return UnusableError(
-            "nested_value", f"{start}, where a single value belongs. Give each value a column."
-        )
+        return UnusableError("nested_value", f"{start}, where a single value belongs. Give each value a column.")
     return UnusableError("invalid_value", f"{start}, which is not {wanted}. {remedy}")
 
 

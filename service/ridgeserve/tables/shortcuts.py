@@ -38,9 +38,7 @@ def shortcut_for(column: Column, marks: Marks) -> Shortcut:
         return None if seconds is None else [feature.item() for feature in column.expand(np.array([seconds]))]
 
     # A format of the model's own may give an ISO-looking date another meaning.
-    return (
-        (lambda cell: None) if isinstance(column, DateColumn) and "%Y-%d" in (column.style or "") else moment
-    )
+    return (lambda cell: None) if isinstance(column, DateColumn) and "%Y-%d" in (column.style or "") else moment
 
 
 def _category(column: CategoryColumn) -> Shortcut:

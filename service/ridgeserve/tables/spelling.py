@@ -7,20 +7,15 @@ from typing import Any
 
 from ridgeserve.tables.table import tidy
 
-_PLAIN = {
-    mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", re.UNICODE)
-    for mark in ".,"
-}
+_PLAIN = {mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?") for mark in ".,"}
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '])(?:(?:\d\d,)+|(?:\d{{3}}\1)*)\d{{3}}(?:[{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
 _TYPOGRAPHY = str.maketrans("−–－＋．，’\u00a0\u202f\u2009", "---+.,'   ")
 _ACCOUNTING = re.compile(r"\(([\d., ']+)\)|([\d., ']+)-")
-_INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
-_WITH_UNIT = re.compile(
-    r"[-(]?([$€£¥₹]) ?-?[\d.,' ]+\)?|[-+−]?[\d.,'\s]*\d\s?([%‰$€£¥₹°℃]\w?|[^\W\d_][\w/]{0,9})"
-)
+_INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
+_WITH_UNIT = re.compile(r"[-(]?([$€£¥₹]) ?-?[\d.,' ]+\)?|[-+−]?[\d.,'\s]*\d\s?([%‰$€£¥₹°℃]\w?|[^\W\d_][\w/]{0,9})")
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LONGEST_NUMBER = 400
@@ -37,7 +32,7 @@ def parse_number(text: str, decimal: str) -> float | None:
         return parse_number(text.replace(grouped[1], ""), decimal)
     if negative := _ACCOUNTING.fullmatch(text):
         return parse_number(f"-{negative[1] or negative[2]}", decimal)
-    return float(text.replace("∞", "inf")) if _INFINITY.fullmatch(text) and text.isascii() else None
+    return float(text) if _INFINITY.fullmatch(text) else None
 
 
 def any_number(text: str) -> float | None:
@@ -51,6 +46,11 @@ def to_float(number: float) -> float:
         return float(number)
     except OverflowError:
         return math.inf
+
+
+def is_infinite(cell: Any) -> bool:
+    number = any_number(cell) if isinstance(cell, str) else cell
+    return isinstance(number, int | float) and math.isinf(to_float(number))
 
 
 def decimal_votes(texts: Iterable[str]) -> dict[str, int]:

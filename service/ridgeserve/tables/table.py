@@ -58,6 +58,7 @@ class Table:
         self.rows = rows
         self._load = load
         self._loaded: dict[str, Cells] = {}
+        self._indices: dict[str, int] | None = None
         self._positions: Indices | None = None
 
     @property
@@ -73,7 +74,8 @@ class Table:
 
     def column(self, name: str) -> Cells:
         if name not in self._loaded:
-            self._loaded[name] = self._load(self.names.index(name))
+            self._indices = self._indices or {name: index for index, name in enumerate(self.names)}
+            self._loaded[name] = self._load(self._indices[name])
         return self._loaded[name]
 
     def cells(self, name: str) -> list[Any]:
@@ -90,11 +92,7 @@ class Table:
             "missing_column",
             f"`{setting}` names the column {quoted(name)}, which the data lacks."
             f"{suggestion(name, self.names)} The columns are {listed(self.names, 40) or 'none'}."
-            + (
-                ""
-                if self.origin.named or self.origin.typed
-                else " If the first row holds names, set `header`."
-            ),
+            + ("" if self.origin.named or self.origin.typed else " If the first row holds names, set `header`."),
         )
 
     def take(self, indices: Sequence[int] | NDArray[Any]) -> "Table":
@@ -120,7 +118,8 @@ class Table:
 
     def _derive(self, load: Callable[[int], Cells]) -> "Table":
         derived = copy.copy(self)
-        derived._load, derived._loaded, derived.notes = load, {}, list(self.notes)
+        derived._load, derived._loaded, derived._indices = load, {}, None
+        derived.notes = list(self.notes)
         return derived
 
 

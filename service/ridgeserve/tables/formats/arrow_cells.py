@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.tables.cells import Cells, Distinct, json_safe
@@ -21,7 +22,7 @@ class ArrowCells(Cells):
         self._array = array
 
     def take(self, rows: Indices) -> Cells:
-        return ArrowCells(self._array.take(rows))
+        return ArrowCells(self._array.take(_from_numpy(rows)))
 
     def given(self) -> list[Any]:
         return [json_safe(cell) for cell in self._array.to_pylist()]
@@ -30,7 +31,7 @@ class ArrowCells(Cells):
         if pa.types.is_boolean(self._array.type):
             return None
         if not pa.types.is_string(self._array.type):
-            return self._array.cast(pa.float64(), safe=False).to_numpy()
+            return _floats(self._array)
         # A cast that fails in every row is slow, so a few rows go first.
         if len(self._array) > _PROBE_ROWS and _parse(self._array[:_PROBE_ROWS], decimal, blanks) is None:
             return None
@@ -38,20 +39,48 @@ class ArrowCells(Cells):
 
     @cached_property
     def distinct(self) -> Distinct:
-        encoded = self._array.combine_chunks().dictionary_encode(null_encoding="encode")
+        encoded = _joined(self._array).dictionary_encode(null_encoding="encode")
         values = [json_safe(cell) for cell in encoded.dictionary.to_pylist()]
-        return Distinct(values, encoded.indices.to_numpy().astype(np.intp))
+        return Distinct(values, to_numpy(encoded.indices).astype(np.intp))
 
 
 def _parse(text: Any, decimal: str | None, blanks: Collection[str]) -> Floats | None:
-    blank = pc.is_in(text, pa.array(list(blanks), pa.string()))
+    blank = pc.is_in(text, _strings(blanks))
     if pc.any(blank).as_py():
-        text = pc.if_else(blank, None, text)
+        text = pc.if_else(blank, pa.nulls(1, pa.string())[0], text)
     if decimal != "." and pc.any(pc.match_substring(text, ".")).as_py():
         return None
     if decimal == ",":
         text = pc.replace_substring(text, ",", ".")
     try:
-        return text.cast(pa.float64()).to_numpy()
+        return _floats(text)
     except pa.ArrowInvalid:
         return None
+
+
+# Arrow's own conversions import pandas wherever that is installed, which takes longer than most files do.
+
+
+def to_numpy(array: Any) -> NDArray[Any]:
+    """A read-only view of numbers without nulls."""
+    return np.from_dlpack(_joined(array) if isinstance(array, pa.ChunkedArray) else array)
+
+
+def _joined(chunks: Any) -> Any:
+    return chunks.combine_chunks() if chunks.num_chunks else pa.nulls(0, chunks.type)
+
+
+def _floats(array: Any) -> Floats:
+    numbers = array.cast(pa.float64(), safe=False)
+    return to_numpy(pc.coalesce(numbers, _from_numpy(np.array([np.nan]))[0]) if numbers.null_count else numbers)
+
+
+def _from_numpy(values: NDArray[Any]) -> Any:
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def _strings(texts: Collection[str]) -> Any:
+    encoded = [text.encode(errors="replace") for text in texts]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(ends), pa.py_buffer(b"".join(encoded)))

@@ -20,18 +20,14 @@ _OTHER_FORMATS = {
     "a NumPy array file": re.compile(rb"\x93NUMPY"),
     "a PDF document": re.compile(rb"%PDF-"),
     "an HTML or XML document": re.compile(rb"(?i)\s*<(!doctype|html|\?xml|table)"),
-    "compressed, but not as one gzip layer": re.compile(
-        rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b"
-    ),
+    "compressed, but not as one gzip layer": re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b"),
 }
 _CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def read_file(
-    source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = ()
-) -> Table:
+def read_file(source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = ()) -> Table:
     """`known` are column names that the caller expects; they help to find the header and the delimiter."""
     check_options(options)
     data = source if isinstance(source, bytes) else source.read()
@@ -78,7 +74,10 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, list[Note]]:
                 "wrong_encoding",
                 f"The file is not {encoding} text ({error}). Correct `encoding`, or leave it out.",
             ) from None
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    # With next to nothing to score, validity decides; scoring takes UTF-8's "£" for Latin-1's "Â£".
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise _not_text()
     message = "The file was read as Windows-1252 (Latin-1). If its letters look wrong, set `encoding`."

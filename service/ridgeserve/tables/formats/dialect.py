@@ -27,8 +27,10 @@ class Head(NamedTuple):
     offsets: list[int]
 
 
-def split_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[tuple[Row, int]]:
-    """Each row, with the number of its last line. A space as delimiter means any run of spaces and tabs."""
+def split_rows(
+    lines: Iterable[str], delimiter: str, offset: int = 0, *, strict: bool = False
+) -> Iterator[tuple[Row, int]]:
+    """Each row, with the count of lines read so far. A space stands for any run of spaces and tabs."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -40,7 +42,7 @@ def split_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) ->
     except csv.Error as error:
         raise UnreadableError(
             "invalid_csv",
-            f"The row at line {end + 1} cannot be read ({error}). "
+            f"The row at line {offset + end + 1} cannot be read ({error}). "
             "Close each quote, and double a quote inside a cell.",
         ) from None
 
@@ -85,9 +87,7 @@ def _score(head: Head, known: frozenset[str]) -> tuple[bool, float]:
     numbers = sum(any_number(cell) is not None for cell in cells) / len(cells)
     # Words are full of spaces, so those must do clearly better than a real delimiter.
     score = len(regular) / len(rows) + numbers / 2 - (0.2 if head.delimiter == " " else 0)
-    return any(len(row) > 1 and count_known(row, known) for row in rows[:20]) and len(regular) > len(
-        rows
-    ) / 3, score
+    return any(len(row) > 1 and count_known(row, known) for row in rows[:20]) and len(regular) > len(rows) / 3, score
 
 
 def _splits(head: Head, known: frozenset[str]) -> bool:
@@ -96,7 +96,5 @@ def _splits(head: Head, known: frozenset[str]) -> bool:
     if usual_width(rows) < 2:
         return False
     if len(known) == 1 and not any(len(row) > 1 and count_known(row, known) for row in rows[:20]):
-        return not any(
-            count_known([(head.delimiter + gap).join(row)], known) for row in rows[:20] for gap in ("", " ")
-        )
+        return not any(count_known([(head.delimiter + gap).join(row)], known) for row in rows[:20] for gap in ("", " "))
     return head.delimiter != " " or sum(len(row) > 1 for row in rows) > len(rows) / 2

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ridgeserve.arrays import Indices, Mask
+from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.cells import Cells
-from ridgeserve.tables.formats.header import Row, unique_names
-from ridgeserve.tables.formats.values import positional_names
+from ridgeserve.tables.formats.header import Row
+from ridgeserve.tables.formats.names import positional_names, unique_names
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.spelling import decimal_votes
 from ridgeserve.tables.table import Origin, Table
@@ -33,33 +34,26 @@ def build_table(
     """`present[column, row]` says which cells are not empty, and `lines` numbers the rows."""
     used = _used_columns(header, np.asarray(present.any(axis=1)), known)
     columns = [columns[index] for index in used]
-    names, renamed = (
-        unique_names([header[index] for index in used]) if header else (positional_names(len(used)), [])
-    )
+    names, renamed = unique_names([header[index] for index in used]) if header else (positional_names(len(used)), [])
     rows = _used_rows(np.asarray(present.any(axis=0)), len(columns))
     notes = notes + renamed
     if len(rows) and (gaps := rows[-1] + 1 - len(rows)):
         notes.append(Note("empty_rows", f"Skipped {counted(gaps, 'empty row')} within the table."))
     if total := _total_label(columns, rows):
-        notes.append(
-            Note("total_row", f"Skipped the last row, as {quoted(total)} marks it as a row of totals.")
-        )
+        notes.append(Note("total_row", f"Skipped the last row, as {quoted(total)} marks it as a row of totals."))
         rows = rows[:-1]
     decimal = options.decimal or _decimal_mark(columns, rows)
     if decimal == "," and not options.decimal:
-        notes.append(
-            Note("decimal_comma", "Numbers were read with a decimal comma. If that is wrong, set `decimal`.")
-        )
+        notes.append(Note("decimal_comma", "Numbers were read with a decimal comma. If that is wrong, set `decimal`."))
     origin = origin._replace(named=header is not None, typed=False, decimal=decimal, lines=lines[rows])
     whole = len(rows) == len(lines)
-    return Table(
-        names, len(rows), lambda at: columns[at] if whole else columns[at].take(rows), options, origin, notes
+    return Table(names, len(rows), lambda at: columns[at] if whole else columns[at].take(rows), options, origin, notes)
+
+
+def empty_error() -> UnusableError:
+    return UnusableError(
+        "empty_table", "The file is empty, or starts with hundreds of empty rows. Send a header and rows."
     )
-
-
-def empty_table(options: ReadOptions) -> Table:
-    columns: list[Cells] = []
-    return Table((), 0, columns.__getitem__, options, Origin(typed=False))
 
 
 def _used_columns(header: Row | None, has_values: Mask, known: frozenset[str]) -> list[int]:
@@ -91,8 +85,6 @@ def _total_label(columns: Sequence[Cells], rows: Indices) -> str | None:
 def _decimal_mark(columns: Sequence[Cells], rows: Indices) -> str | None:
     """The mark that cells from all over the table point to, if they agree."""
     sample = rows[:: len(rows) * len(columns) // _CELLS_SAMPLED + 1]
-    votes = decimal_votes(
-        cell for column in columns for cell in column.take(sample).given() if isinstance(cell, str)
-    )
+    votes = decimal_votes(cell for column in columns for cell in column.take(sample).given() if isinstance(cell, str))
     marks = [mark for mark, count in votes.items() if count > sum(votes.values()) / 20]
     return marks[0] if len(marks) == 1 else None

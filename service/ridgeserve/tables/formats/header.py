@@ -10,8 +10,8 @@ from ridgeserve.notes import Note
 from ridgeserve.tables.date_spelling import looks_like_date, parse_clock
 from ridgeserve.tables.marks import USUAL_MARKS
 from ridgeserve.tables.spelling import any_number
-from ridgeserve.tables.table import folded, tidy
-from ridgeserve.tables.wording import counted, listed, quoted
+from ridgeserve.tables.table import folded
+from ridgeserve.tables.wording import counted, quoted
 
 HEAD_ROWS = 200
 _ROWS_COMPARED = 20
@@ -50,22 +50,29 @@ def find_start(rows: Sequence[Row], header: bool | None, known: frozenset[str]) 
     first = _first_full_row(rows)
     if header is False:
         return Start(first, False)
-    # Names are looked for down to the first row of values, below which they would be cells.
-    last = next((index for index in range(first, len(rows)) if any(map(is_value, rows[index]))), first + 1)
-    matches = [(count_known(row, known), filled(row)) for row in rows[: last + 1]]
-    best = max(
-        (index for index, (count, size) in enumerate(matches) if count and (size > 1 or index >= first)),
-        key=matches.__getitem__,
-        default=None,
-    )
-    if best is not None and (best >= first or matches[best][0] > 1 or not _holds_names(rows, first, known)):
-        return Start(best, True)
+    named = _row_with_known_names(rows, first, known)
+    if named is not None:
+        return Start(named, True)
     if header or _holds_names(rows, first, known):
         return Start(first, True)
     # A header of the wrong length is a fault to report, not a title to skip.
-    if first and filled(rows[first - 1]) > 1:
-        return Start(first - 1, not any(map(is_value, rows[first - 1])))
+    if first and filled(rows[first - 1]) > 1 and len(rows[first - 1]) != len(rows[first]):
+        return Start(first - 1, _only_words(rows[first - 1]))
     return Start(first, False)
+
+
+def _row_with_known_names(rows: Sequence[Row], first: int, known: frozenset[str]) -> int | None:
+    def could_be_header(index: int, row: Row) -> bool:
+        if index < first:
+            return filled(row) > 1 and (count_known(row, known) > 1 or not _holds_names(rows, first, known))
+        return index == first or _only_words(row)
+
+    candidates = [
+        index
+        for index, row in enumerate(rows[: first + _ROWS_COMPARED])
+        if count_known(row, known) and could_be_header(index, row)
+    ]
+    return max(candidates, key=lambda index: count_known(rows[index], known), default=None)
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
@@ -73,34 +80,28 @@ def _first_full_row(rows: Sequence[Row]) -> int:
     width = usual_width(rows)
     sizes = sorted(filled(row) for row in rows if len(row) == width and any(row))
     usual_size = sizes[len(sizes) * 3 // 4]
-    for index, row in enumerate(rows):
-        if not any(row):
-            continue
-        below = rows[index + 1] if index + 1 < len(rows) else []
-        if all(is_value(cell) for cell in row if cell) and (len(row) == width or filled(row) > 1):
+    used = [index for index, row in enumerate(rows) if any(row)]
+    for index in used:
+        row = rows[index]
+        if filled(row) > 1 and (filled(row) == usual_size or all(map(is_value, filter(None, row)))):
             return index
-        if len(row) != width and not (len(row) > 1 and filled(row) == usual_size and not any(row[width:])):
-            continue
-        is_heading = (
-            filled(row) < filled(below) and not any(map(is_value, below)) and _has_values(rows[index + 2 :])
-        )
-        is_title = filled(row) < usual_size and (
-            filled(row) <= 2
-            and any(_is_header_like(later, usual_size) for later in rows[index + 1 : index + _ROWS_COMPARED])
-            and _has_values(rows[index + 1 :])
-        )
-        is_lone = filled(row) == 1 and usual_size > 2
-        if not (is_heading or is_title or is_lone):
+        if len(row) == width and not _is_padded_title(row, rows[index + 1 :], usual_size):
             return index
-    return next(index for index, row in enumerate(rows) if any(row))
+    return used[0]
 
 
-def _is_header_like(row: Row, usual_size: int) -> bool:
-    return filled(row) >= usual_size and not any(is_value(cell) or cell in ("NA", "?") for cell in row)
+def _is_padded_title(row: Row, below: Sequence[Row], usual_size: int) -> bool:
+    """Spreadsheets pad a title with empty cells, so it shows only by the fuller header that follows."""
+    if filled(row) == 1 and usual_size > 2 and _only_words(row):
+        return True
+    reach = _ROWS_COMPARED if filled(row) <= 2 else 1
+    return not all(map(_only_words, below[-3:])) and any(
+        filled(later) > filled(row) and _only_words(later) for later in below[:reach]
+    )
 
 
-def _has_values(rows: Sequence[Row]) -> bool:
-    return any(is_value(cell) for row in rows[-3:] for cell in row)
+def _only_words(row: Row) -> bool:
+    return not any(is_value(cell) or (cell and USUAL_MARKS.hides_category(cell)) for cell in row)
 
 
 def _holds_names(rows: Sequence[Row], index: int, known: frozenset[str]) -> bool:
@@ -108,9 +109,7 @@ def _holds_names(rows: Sequence[Row], index: int, known: frozenset[str]) -> bool
     below = [other for other in rows[index + 1 : index + 1 + _ROWS_COMPARED] if len(other) >= len(row)]
     values = [cell for cell in row if is_value(cell)]
     words_above_values = sum(
-        not is_value(cell)
-        and not USUAL_MARKS.hides_value(cell)
-        and _mostly_values([other[at] for other in below])
+        not is_value(cell) and not USUAL_MARKS.hides_value(cell) and _mostly_values([other[at] for other in below])
         for at, cell in enumerate(row)
     )
     if not values:
@@ -143,27 +142,6 @@ def start_notes(rows: Sequence[Row], start: Start, header: bool | None) -> list[
         )
         notes.append(Note("no_header", message))
     elif header is None and any(map(is_value, rows[start.row])):
-        message = (
-            "The first row was read as names, though some are numbers. If it is data, set `header` to false."
-        )
+        message = "The first row was read as names, though some are numbers. If it is data, set `header` to false."
         notes.append(Note("header_guessed", message))
     return notes
-
-
-def unique_names(header: Sequence[str]) -> tuple[tuple[str, ...], list[Note]]:
-    """Empty and repeated names are replaced as pandas does it, so that records sent from there match."""
-    given = [tidy(name) or f"Unnamed: {index}" for index, name in enumerate(header)]
-    taken, names, renamed = set(given), [], []
-    repeats: Counter[str] = Counter()
-    for name in given:
-        unique = name
-        while repeats[name] and unique in taken:
-            unique = f"{name}.{repeats[name]}"
-            repeats[name] += unique in taken
-        repeats[name] += 1
-        taken.add(unique)
-        names.append(unique)
-        if unique != name:
-            renamed.append(unique)
-    message = f"Some columns share a name, so the later ones are called {listed(renamed)}."
-    return tuple(names), [Note("duplicate_names", message)] if renamed else []

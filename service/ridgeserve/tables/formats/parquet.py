@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.tables.cells import Cells, ValueCells
 from ridgeserve.tables.formats.arrow_cells import ArrowCells
-from ridgeserve.tables.formats.header import unique_names
+from ridgeserve.tables.formats.names import unique_names
 from ridgeserve.tables.limits import check_expanded, check_shape
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.table import Origin, Table
@@ -25,9 +25,7 @@ def read_parquet(data: bytes, options: ReadOptions) -> Table:
             "damaged_file", f"The Parquet file is damaged or cut short ({error}). Send it again."
         ) from None
     names, notes = unique_names(arrow.column_names)
-    return Table(
-        names, arrow.num_rows, lambda index: _cells(arrow[index], names[index]), options, Origin(), notes
-    )
+    return Table(names, arrow.num_rows, lambda index: _cells(arrow[index], names[index]), options, Origin(), notes)
 
 
 def _load(file: Any) -> Any:
@@ -53,9 +51,7 @@ def _cells(column: Any, name: str) -> Cells:
         if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             return ArrowCells(column.cast(pa.float64()))
         if pa.types.is_timestamp(kind):
-            column = column.cast(
-                pa.timestamp(kind.unit)
-            )  # In UTC, with no need for a database of time zones.
+            column = column.cast(pa.timestamp(kind.unit))  # In UTC, with no need for a database of time zones.
         return ArrowCells(column.cast(pa.string()))
     except pa.ArrowException:
         raise UnusableError(

@@ -1,6 +1,5 @@
 """Tables from JSON arrays and records, or from a NumPy array."""
 
-from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from ridgeserve.errors import UnusableError
 from ridgeserve.tables.cells import ValueCells, as_floats, cells_of
+from ridgeserve.tables.formats.names import positional_names
 from ridgeserve.tables.limits import check_shape
 from ridgeserve.tables.options import DEFAULT_OPTIONS, ReadOptions
 from ridgeserve.tables.table import Origin, Table
@@ -18,22 +18,15 @@ _ARRAY = Origin(named=False)
 _RECORDS = Origin()
 
 
-@lru_cache(maxsize=32)
-def positional_names(width: int) -> tuple[str, ...]:
-    return tuple(f"x{index}" for index in range(width))
-
-
 def from_matrix(
     X: list[Any] | NDArray[Any], *, width: int | None = None, options: ReadOptions = DEFAULT_OPTIONS
 ) -> Table:
     """A flat X is one column, except that it is one row for a model whose `width` is above 1."""
     flat_is_row = width is not None and width != 1
     if isinstance(X, np.ndarray):
-        return _from_array(X, flat_is_row, options)
+        return _from_array(np.asarray(X), flat_is_row, options)
     if not isinstance(X, list):
-        raise UnusableError(
-            "invalid_shape", f"`X` is {quoted(X)}. Give a list of rows, such as [[1, 2], [3, 4]]."
-        )
+        raise UnusableError("invalid_shape", f"`X` is {quoted(X)}. Give a list of rows, such as [[1, 2], [3, 4]].")
     if not X:
         return _from_array(np.empty((0, width or 0)), flat_is_row, options)
     rows = X if isinstance(X[0], list) else [X] if flat_is_row else [[cell] for cell in X]
@@ -45,17 +38,13 @@ def from_matrix(
         _refuse_nesting(cells, columns)
     matrix = None if numbers is None else numbers.reshape(len(rows), columns)
     names = positional_names(columns)
-    return Table(
-        names, len(rows), lambda index: ValueCells(cells[index::columns]), options, _ARRAY, (), matrix, rows
-    )
+    return Table(names, len(rows), lambda index: ValueCells(cells[index::columns]), options, _ARRAY, (), matrix, rows)
 
 
 def from_records(rows: list[Any], options: ReadOptions = DEFAULT_OPTIONS, origin: Origin = _RECORDS) -> Table:
     """A key that a record lacks is a missing value there."""
     if not isinstance(rows, list):
-        raise UnusableError(
-            "invalid_shape", f'`rows` is {quoted(rows)}. Give a list such as [{{"area": 70}}].'
-        )
+        raise UnusableError("invalid_shape", f'`rows` is {quoted(rows)}. Give a list such as [{{"area": 70}}].')
     for index, row in enumerate(rows):
         if not isinstance(row, dict):
             raise UnusableError(

@@ -15,7 +15,7 @@ from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.cells import ValueCells
 from ridgeserve.tables.date_spelling import format_clock
-from ridgeserve.tables.formats.grid import build_table, empty_table
+from ridgeserve.tables.formats.grid import build_table, empty_error
 from ridgeserve.tables.formats.header import HEAD_ROWS, Row, count_known, find_start, start_notes
 from ridgeserve.tables.limits import check_expanded, check_shape, check_sheet
 from ridgeserve.tables.options import ReadOptions
@@ -30,12 +30,10 @@ def read_workbook(data: bytes, options: ReadOptions, known: Sequence[str]) -> Ta
     try:
         if data.startswith(b"PK"):
             _check_archive(zipfile.ZipFile(io.BytesIO(data)))
-        sheet, notes = _choose_sheet(
-            CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet, expected
-        )
+        sheet, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet, expected)
         head = _head(sheet) if sheet else []
         if not any(map(any, head)):
-            return empty_table(options)
+            raise empty_error()
         check_shape(sheet.height, sheet.width)
         rows = sheet.to_python()
     except (
@@ -111,9 +109,7 @@ def _choose_sheet(book: Any, wanted: str | None, known: frozenset[str]) -> tuple
 
 
 def _find_sheet(names: list[str], wanted: str) -> str:
-    choices = {str(number): name for number, name in enumerate(names, 1)} | {
-        folded(name): name for name in names
-    }
+    choices = {str(number): name for number, name in enumerate(names, 1)} | {folded(name): name for name in names}
     if folded(wanted) not in choices:
         raise UnusableError(
             "invalid_setting", f"`sheet` is {quoted(wanted)}, but the workbook's sheets are {listed(names)}."

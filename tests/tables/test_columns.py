@@ -1,0 +1,166 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from ridgeserve.errors import UnusableError
+from ridgeserve.tables import (
+    ReadOptions,
+    column_kind,
+    from_matrix,
+    from_records,
+    read_file,
+    read_labels,
+    read_numbers,
+    read_order,
+    sentinel_notes,
+)
+
+
+def text_column(cells, **options):
+    return read_file(
+        "\n".join(["k\tv", *(f"1\t{cell}" for cell in cells)]).encode(), ReadOptions(**options), known=["v"]
+    )
+
+
+def json_column(cells, **options):
+    return from_records([{"v": cell} for cell in cells], ReadOptions(**options))
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["1", "2.5", "NA", "?", "", "-", "#DIV/0!"], "number"),
+        (["$5", "$1,200.50", "-$3"], "number"),
+        (["1 min", "15 min"], "number"),
+        (["TRUE", "false", "", "Yes"], "boolean"),
+        (["yes", "no", "maybe"], "category"),
+        (["1A", "2A", "3A"], "category"),
+        (["2", "4", "5more"] * 9, "category"),
+        (["1.2.3", "1.4.0", "2.0.1"], "category"),
+        (["none", "none"], "category"),
+        (["2024-01-31", ""], "date"),
+        (["18.00.00", "19.00.00"], "date"),
+        ([f"the {word} one was late" for word in "abcd"], "text"),
+    ],
+)
+def test_kinds(cells, kind):
+    assert column_kind(text_column(cells), "v") == kind
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (text_column([1, 2, "3o", 4]), r"'3o' in row 3 \(line 4\).*`missing`.*`categorical`"),
+        (text_column([*range(5000), "x"]), "row 5001"),
+        (text_column([*range(20), *["n.d."] * 40]), "'n.d.' in row 21"),
+        (text_column(["1.5", "2.5", "3,5"]), "'3,5' in row 3"),
+        (text_column(["1", "inf", "inf", "inf"]), "row 2.*infinite"),
+        (text_column(["1", "1e999"]), "row 2.*infinite"),
+        (text_column(["1,234", "950"]), r"1234 or 1\.234.*`decimal`"),
+        (read_file(b"k;v\n1;1.234\n2;950\n"), "`decimal`"),
+        (text_column(["01/02/2024", "03/04/2024"]), "2024-02-01 or 2024-01-02.*`date_format`"),
+        (text_column(["24-01-15", "24-01-16"]), "`date_format`"),
+        (text_column(["13/02/2024", "02/13/2024"]), "other way round"),
+        (text_column(["2024-01-31", "2024-02-30", "2024-03-01"]), "'2024-02-30' in row 2"),
+        (json_column([1, "a", "b", "c"]), r"'a' in row 2 \(index 1\)"),
+        (json_column([1.5, True]), "true in row 2"),
+        (json_column([1, 10**400]), "row 2.*too large"),
+        (json_column(["a", {"b": 1}]), "an object in row 2"),
+    ],
+)
+def test_a_cell_that_does_not_fit_is_an_error_with_its_place(table, words):
+    with pytest.raises(UnusableError, match=words):
+        column_kind(table, "v")
+
+
+def test_the_remedies_work():
+    assert column_kind(text_column([1, 2, "3o"], categorical=["v"]), "v") == "category"
+    np.testing.assert_equal(read_numbers(text_column([1, "3o"], missing=["3o"]), "v"), [1, np.nan])
+
+
+@pytest.mark.parametrize("mark", [-200, "-200", "-200,0"])
+def test_a_numeric_mark_matches_every_spelling(mark):
+    for table in (
+        text_column(["-200,0", "-200", "1,5"], missing=[mark]),
+        json_column([-200, -200.0, 1.5], missing=[mark]),
+    ):
+        np.testing.assert_equal(read_numbers(table, "v"), [np.nan, np.nan, 1.5])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *(
+            (text, (2024, 1, 31))
+            for text in ["2024-01-31", "31/01/2024", "1/31/24", "31.1.2024", "2024/1/31", "31-Jan-24"]
+        ),
+        ("Wednesday, January 31st, 2024", (2024, 1, 31)),
+        ("01.02.2024", (2024, 2, 1)),
+        ("2024-02", (2024, 2, 1)),
+        ("Feb 2024", (2024, 2, 1)),
+        ("1/31/2024 12:05 AM", (2024, 1, 31, 0, 5)),
+        ("31 Jan 2024 6:30:15 pm", (2024, 1, 31, 18, 30, 15)),
+        ("2024-01-31T10:00:00+02:00", (2024, 1, 31, 8)),
+        ("31/01/2024 10:00 -0130", (2024, 1, 31, 11, 30)),
+    ],
+)
+def test_date_spellings(text, expected):
+    assert read_order(text_column([text]), "v")[0] == datetime(*expected, tzinfo=UTC).timestamp()
+
+
+def test_date_format_settles_the_order_and_claims_only_dates():
+    assert read_order(text_column(["01/02/1970", "01/02/1970 01:00"], date_format="%m/%d/%Y"), "v").tolist() == [
+        86400,
+        90000,
+    ]
+    assert read_order(json_column([19700102], date_format="%Y%m%d"), "v").tolist() == [86400]
+    assert column_kind(json_column([250011, 310012], date_format="%Y%m%d"), "v") == "number"
+
+
+def test_labels_stay_as_given():
+    assert repr(read_labels(json_column([1, "1", True, 1.5, None, "NA"]), "v")) == "[1, '1', True, 1.5, None, 'NA']"
+    assert repr(read_labels(text_column(["1", "2.0", "2.5", "NA"]), "v")) == "[1, 2, 2.5, None]"
+    assert read_labels(text_column(["TRUE", "None", "1", ""]), "v") == ["TRUE", "None", "1", None]
+    assert read_labels(text_column(["007", "7"]), "v") == ["007", "7"]
+
+
+@pytest.mark.parametrize(
+    ("mark", "noted"), [(-200, True), (9999, True), (-1, True), (0, False), (100, False), (2000, False)]
+)
+def test_sentinels(mark, noted):
+    values = np.append(np.linspace(0, 10, 200), [mark] * 10)
+    notes = sentinel_notes(from_matrix(values), "x0", values)
+    assert [f"set `missing` to {mark}" in note.message for note in notes] == [True] * noted
+
+
+@pytest.mark.parametrize(
+    ("X", "width", "shape"),
+    [
+        ([1, 2], None, (2, 1)),
+        ([1, 2], 1, (2, 1)),
+        ([1, 2], 2, (1, 2)),
+        ([], 3, (0, 3)),
+        (np.ones(2), 2, (1, 2)),
+    ],
+)
+def test_a_flat_matrix(X, width, shape):
+    table = from_matrix(X, width=width)
+    assert (table.n_rows, len(table.names)) == shape
+
+
+@pytest.mark.parametrize("X", [[[1, 2], [3]], [[1], 2], [[1, 2], "ab"], [1, [2]], [[1], [[2]]], [[1], [{}]]])
+def test_a_misshapen_matrix_names_the_row(X):
+    with pytest.raises(UnusableError, match=r"row 2 \(index 1\)"):
+        from_matrix(X)
+
+
+def test_records():
+    table = from_records([{"a": 1, " b ": [1]}, {"c": "x"}, {"a": float("nan")}])
+    assert (table.cells("a"), table.find("b", "keep")) == ([1, None, None], " b ")
+    part = table.with_column("y", np.array([5, 6, 7])).take([2, 1]).take([0])
+    assert (part.positions.tolist(), part.cells("y"), part.place(0)) == ([2], [7], "row 3 (index 2)")
+    with pytest.raises(UnusableError, match=r"Row 2 \(index 1\)"):
+        from_records([{}, [1]])
+    with pytest.raises(UnusableError, match=r"`target`.*Did you mean 'price'.*'area', 'price'"):
+        from_records([{"area": 1, "price": 2}]).find("prcie", "target")
