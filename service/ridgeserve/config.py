@@ -1,0 +1,58 @@
+"""How the service runs. Each field is a flag of `ridgeserve serve` and a RIDGESERVE_<NAME> variable."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+CGROUP = Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> int:
+    """The cores this process may run on, capped by a container's CPU quota."""
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(visible, cpu_quota(CGROUP) or visible)
+
+
+def cpu_quota(cgroup: Path) -> int | None:
+    """The quota in whole cores, from cgroup version 2 or 1; None where there is none."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
+        except (OSError, ValueError):
+            continue
+        if quota > 0:
+            return math.ceil(quota / period)
+    return None
+
+
+def _about(description: str, least: float | None = None, most: float | None = None) -> dict[str, Any]:
+    return {"description": description, "least": least, "most": most}
+
+
+@dataclass(frozen=True)
+class Config:
+    home: Path = field(
+        default_factory=lambda: platformdirs.user_data_path("ridgeserve", appauthor=False),
+        metadata=_about("The folder that holds models and jobs."),
+    )
+    host: str = field(default="127.0.0.1", metadata=_about("The address to listen on."))
+    port: int = field(default=8000, metadata=_about("The port to listen on; 0 picks a free one.", 0, 65535))
+    workers: int = field(
+        default_factory=usable_cores, metadata=_about("Web worker processes; one for each usable core.", 1)
+    )
+    threads: int = field(
+        default=16, metadata=_about("Threads in each web worker; at most half of them wait on jobs.", 1)
+    )
+    cache_mb: int = field(default=1024, metadata=_about("Megabytes of models that each web worker keeps loaded.", 0))
+    memory_limit_mb: int | None = field(
+        default=None, metadata=_about("Megabytes that one fit may use; else the container's or the machine's.", 1)
+    )
+    max_body_mb: int = field(default=1024, metadata=_about("The largest request body, in megabytes.", 1))
+    jobs: int = field(default=1, metadata=_about("Fits that a training worker runs at a time.", 1))
+    lease_seconds: float = field(
+        default=15.0, metadata=_about("How long a silent worker keeps a job before another may take it.", 0.5, 3600)
+    )
