@@ -77,7 +77,7 @@ def test_results_are_finite_and_consistent(name, count, copies):
 
     importances = column_importances(expansion, features, weights, SOURCES, 0)
     assert (importances >= 0).all()
-    assert importances.sum() == pytest.approx(count > 1)
+    assert importances.sum() == pytest.approx(float(count > 1))
     if copies == 1:
         assert leaking_columns(features, LEVELS, SOURCES, residuals, weights, classification=False, seed=0) == []
 

@@ -37,7 +37,7 @@ def column_effects(expansion: Expansion, rows: Floats, background: Floats, sourc
     height = max(BLOCK_VALUES // usual.size, 1)
     for top in range(0, len(rows), height):
         amounts = linear_amounts(expansion, rows[top : top + height], background[0]) - usual
-        np.add.at(effects[top : top + height], (slice(None), columns), amounts)
+        np.add.at(effects[top : top + height].swapaxes(0, 1), columns, amounts.swapaxes(0, 1))
     if (curved := curved_part(expansion)) is not None:
         walks = _Walks(curved, background, columns)
         for row, row_effects in zip(rows, effects, strict=True):
@@ -107,8 +107,8 @@ def column_importances(
         tried = changed[:count]
         change = linear[tried][:, own].sum(axis=1)
         if curved is not None:
-            new = tried[np.isnan(before[tried, 0])]
-            before[new] = curved(rows[new])
+            if len(new := tried[np.isnan(before[tried, 0])]):
+                before[new] = curved(rows[new])
             change += curved(np.where(own, donors[tried], rows[tried])) - before[tried]
         moves[column] = np.abs(change).mean(axis=0) * len(changed)
     totals = moves.sum(axis=0)
