@@ -110,6 +110,4 @@ def _sync_folder(folder: Path) -> None:
 
 
 def _corrupt(code: str, blob: Blob, cause: str) -> Corrupt:
-    return Corrupt(
-        code, f"The stored file {blob.key} {cause}. Restore it from a backup, or train or import again."
-    )
+    return Corrupt(code, f"The stored file {blob.key} {cause}. Restore it from a backup, or train or import again.")

@@ -58,9 +58,7 @@ class Catalog:
                 pointers[name][alias] = number
             rows = connection.execute(serving).all()
         return [
-            ModelEntry(
-                row.name, tuple(numbers[row.name]), pointers[row.name], _version(row, pointers[row.name])
-            )
+            ModelEntry(row.name, tuple(numbers[row.name]), pointers[row.name], _version(row, pointers[row.name]))
             for row in sorted(rows, key=lambda row: row.name)
         ]
 
@@ -104,9 +102,7 @@ def add_version(connection: Connection, name: str, blob: Blob, info: Json) -> Ve
         connection.execute(update(models).filter_by(name=name).values(last_number=number))
     now = time.time()
     connection.execute(
-        insert(tables.versions).values(
-            name=name, number=number, created_at=now, info=info, **blob_values(blob)
-        )
+        insert(tables.versions).values(name=name, number=number, created_at=now, info=info, **blob_values(blob))
     )
     return Version(name, number, blob, info, now, ())
 

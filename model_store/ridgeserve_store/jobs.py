@@ -56,9 +56,7 @@ class Jobs(Workers):
         return status
 
     def recent(self, limit: int, status: str | None = None, model: str | None = None) -> list[Job]:
-        filters = {
-            key: value for key, value in {"status": status, "model": model}.items() if value is not None
-        }
+        filters = {key: value for key, value in {"status": status, "model": model}.items() if value is not None}
         query = select(jobs).filter_by(**filters).order_by(jobs.c.position.desc())
         with self._database.reading() as connection:
             return [_job(row) for row in connection.execute(query.limit(min(max(limit, 0), LARGEST_INTEGER)))]
@@ -165,9 +163,7 @@ def _check(connection: Connection, lease: Lease) -> None:
     query = select(jobs.c.lease_token, jobs.c.status).filter_by(id=lease.job.id)
     token, status = connection.execute(query).one()
     if token != lease.token:
-        raise LeaseLost(
-            "lease_lost", f"Job {lease.job.id} is no longer this worker's; its status is {status}."
-        )
+        raise LeaseLost("lease_lost", f"Job {lease.job.id} is no longer this worker's; its status is {status}.")
 
 
 def _end(connection: Connection, job_id: str, status: Status, **outcome: Any) -> None:

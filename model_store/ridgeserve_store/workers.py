@@ -16,9 +16,7 @@ class Workers:
         """Count this worker as alive for `seconds`, and forget those whose time has run out."""
         with self._database.writing() as connection:
             now = time.time()
-            connection.execute(
-                delete(workers).where((workers.c.id == worker_id) | (workers.c.alive_until <= now))
-            )
+            connection.execute(delete(workers).where((workers.c.id == worker_id) | (workers.c.alive_until <= now)))
             connection.execute(insert(workers).values(id=worker_id, alive_until=now + seconds))
 
     def retire(self, worker_id: str) -> None:

@@ -56,3 +56,14 @@ class Config:
     lease_seconds: float = field(
         default=15.0, metadata=_about("How long a silent worker keeps a job before another may take it.", 0.5, 3600)
     )
+    database: str | None = field(
+        default=None, metadata=_about("A PostgreSQL URL for the catalogue and jobs; else SQLite in the home.")
+    )
+    blobs: str | None = field(
+        default=None, metadata=_about("s3://bucket/prefix for models and uploads; else a folder in the home.")
+    )
+    keep_jobs_days: float = field(default=30.0, metadata=_about("How long a finished job stays on record.", 0.001))
+    keep_versions: int | None = field(
+        default=None, metadata=_about("Keep only this many newest versions of a model, and those with an alias.", 1)
+    )
+    max_job_seconds: float = field(default=21_600.0, metadata=_about("The longest that one job may run.", 0.1))

@@ -19,6 +19,16 @@ class UnreadableError(RidgeserveError):
     status = 400
 
 
+class UnauthorizedError(RidgeserveError):
+    """No key was sent, or not a valid one."""
+
+    status = 401
+
+
+class ForbiddenError(RidgeserveError):
+    status = 403
+
+
 class NotFoundError(RidgeserveError):
     status = 404
 
@@ -35,6 +45,13 @@ class UnusableError(RidgeserveError):
     """Data or settings that were understood but cannot be used."""
 
     status = 422
+
+
+class TooBusyError(RidgeserveError):
+    """Past a rate or queue limit. `retry_after` is in seconds."""
+
+    status = 429
+    retry_after = 1
 
 
 class UnavailableError(RidgeserveError):

@@ -36,6 +36,7 @@ class Design:
             reduced[: self.width, : self.width],
             reduced[: self.width, self.width :],
         )
+        self._beyond = reduced[self.width :, self.width :]
 
     def centered(self, features: Floats) -> Floats:
         return expand_categories(features, self.levels) - self.center
@@ -58,6 +59,12 @@ class Design:
         left, values, right = self.svd
         filters = 1 / (values + penalties[:, None] / values)
         return right @ (filters[:, :, None] * (left.T @ self.projected))
+
+    def unexplained(self) -> Floats:
+        """Each output's weighted sum of squared residuals under least squares."""
+        left = self.svd[0]
+        within = self.projected - left @ (left.T @ self.projected)
+        return np.square(within).sum(axis=0) + np.square(self._beyond).sum(axis=0)
 
     def _rank(self) -> int:
         # Judged on columns of one length, so that a column's unit cannot decide it.

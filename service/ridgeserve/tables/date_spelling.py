@@ -7,6 +7,8 @@ from typing import Literal
 Order = Literal["dmy", "mdy", "ymd"]
 ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 DAY = 86_400.0
+# The years 1 to 9999, which an offset or rounding could otherwise leave.
+EARLIEST, LATEST = -62_135_596_800.0, 253_402_300_799.0
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
@@ -53,7 +55,7 @@ def parse_date(text: str, order: Order) -> float | None:
     except ValueError:
         return None
     offset = int(match["hours"] or 0) * 3600 + int(match["minutes"] or 0) * 60
-    return midnight + clock + (offset if match["sign"] == "-" else -offset)
+    return _in_range(midnight + clock + (offset if match["sign"] == "-" else -offset))
 
 
 def _year_month_day(a: str, b: str, c: str | None, gap: str, order: Order) -> tuple[str, str, str] | None:
@@ -103,4 +105,8 @@ def format_clock(seconds: float) -> str:
 
 
 def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return _in_range((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+
+
+def _in_range(seconds: float) -> float:
+    return EARLIEST if seconds < EARLIEST else LATEST if seconds > LATEST else seconds

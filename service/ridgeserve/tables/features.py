@@ -9,7 +9,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats
 from ridgeserve.tables.categories import parse_booleans, parse_categories
-from ridgeserve.tables.date_spelling import DAY, ORDERS, format_clock, format_date
+from ridgeserve.tables.date_spelling import DAY, EARLIEST, LATEST, ORDERS, format_clock, format_date
 from ridgeserve.tables.dates import parse_dates, parse_times
 from ridgeserve.tables.marks import Marks
 from ridgeserve.tables.numeric import Habit, parse_numbers
@@ -22,7 +22,6 @@ Cycle = Literal["year", "week", "day"]
 PERIODS: dict[Cycle, float] = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 UNSEEN = -1.0
 _LEVELS_SHOWN = 20
-_FIRST_DAY, _LAST_DAY = -62_135_596_800, 253_402_300_799
 
 
 class ColumnInfo(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -117,7 +116,7 @@ class DateColumn(_Cyclic, frozen=True, kw_only=True, tag="date"):
     style: str | None = None
 
     def __post_init__(self) -> None:
-        if not all(_FIRST_DAY <= (value or 0) <= _LAST_DAY for value in (self.median, self.low, self.high)):
+        if not all(EARLIEST <= (value or 0) <= LATEST for value in (self.median, self.low, self.high)):
             raise ValueError("dates must lie in the years 1 to 9999")
         if self.style is not None and self.style not in ORDERS and not is_date_format(self.style):
             raise ValueError("style must be dmy, mdy, ymd or a strptime format")

@@ -33,9 +33,7 @@ def _create_catalog() -> None:
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("alias", sa.Text, primary_key=True),
         sa.Column("number", sa.Integer, nullable=False),
-        sa.ForeignKeyConstraint(
-            ["name", "number"], ["versions.name", "versions.number"], name="aliases_version"
-        ),
+        sa.ForeignKeyConstraint(["name", "number"], ["versions.name", "versions.number"], name="aliases_version"),
     )
 
 

@@ -34,7 +34,7 @@ def read_file(source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, 
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data)
     # The readers are imported when needed, as a worker that only sees JSON should not pay for Arrow.
-    if data.startswith(b"PAR1") and not data[4:5].isalnum() and data[4:5] not in b",;\t _":
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15"):
         from ridgeserve.tables.formats.parquet import read_parquet
 
         return read_parquet(data, options)

@@ -37,6 +37,7 @@ def _load(file: Any) -> Any:
     for batch in file.iter_batches(_BATCH_ROWS):
         size += batch.nbytes
         check_expanded(size)
+        batch.validate(full=True)
         batches.append(batch)
     return pa.Table.from_batches(batches, file.schema_arrow)
 

@@ -1,0 +1,58 @@
+"""The `ridgeserve` command. Its modules import what is slow inside their functions, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from ridgeserve.cli import catalog, jobs, predicting, serving, training
+from ridgeserve.cli.text import one_line
+from ridgeserve.errors import RidgeserveError
+
+
+class Commands(click.Group):
+    """Whatever goes wrong ends as one line on stderr."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RidgeserveError as error:
+            raise click.ClickException(one_line(error.message)) from error
+        except click.UsageError as error:
+            command = (error.ctx or ctx).command_path
+            raise click.UsageError(f"{one_line(error.format_message())} See `{command} --help`.") from error
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    "ridgeserve",
+    cls=Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 120,
+        # Settings keep their API names, so --test_size is as good as --test-size.
+        "token_normalize_func": lambda token: token.replace("_", "-"),
+    },
+    commands=[
+        serving.demo,
+        serving.serve,
+        serving.worker,
+        serving.web,
+        training.train,
+        training.cv,
+        predicting.predict,
+        predicting.evaluate,
+        predicting.explain,
+        catalog.models,
+        catalog.diagnostics,
+        catalog.promote,
+        catalog.delete,
+        catalog.export,
+        catalog.import_,
+        jobs.jobs,
+    ],
+)
+@click.version_option(package_name="ridgeserve", message="ridgeserve %(version)s")
+def main() -> None:
+    """Train kernel models on tables and serve their predictions. Start with `ridgeserve demo`."""

@@ -1,0 +1,84 @@
+"""The commands that look at and change the stored models."""
+
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from ridgeserve.cli import output, views
+from ridgeserve.cli.session import Session, with_session
+from ridgeserve.cli.setting_flags import WithSettings
+
+
+@click.command()
+@click.argument("ref", required=False)
+@click.option("--versions", is_flag=True, help="List every version of the model.")
+@with_session
+def models(session: Session, ref: str | None, versions: bool) -> None:
+    """List the models, or show one.
+
+    REF is NAME, NAME@3 or NAME@staging.
+    """
+    if ref is None and versions:
+        raise click.UsageError("--versions needs a model's name.")
+    if ref is None:
+        session.answer(session.api.json("GET", "models"), views.model_list)
+    elif versions:
+        session.answer(session.api.json("GET", "models", ref, "versions"), views.version_list)
+    else:
+        session.answer(session.api.json("GET", "models", ref), views.model)
+
+
+@click.command(cls=WithSettings, settings="DiagnosticsOptions")
+@click.argument("ref")
+@with_session
+def diagnostics(session: Session, ref: str, settings: dict[str, Any]) -> None:
+    """Show a model's spectrum, noise estimate and linear weights."""
+    session.answer(session.api.json("GET", "models", ref, "diagnostics", query=settings), views.figures)
+
+
+@click.command()
+@click.argument("name")
+@click.argument("version", type=int)
+@click.option("--alias", default="prod", show_default=True, help="The alias to move.")
+@with_session
+def promote(session: Session, name: str, version: int, alias: str) -> None:
+    """Point an alias at a version, to release it or to roll back."""
+    reply = session.api.json("PUT", "models", name, "aliases", alias, body={"version": version})
+    session.answer(reply, lambda _: output.say(f"{name}@{alias} is now version {version}."))
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--force", is_flag=True, help="Delete even what an alias points to.")
+@click.option("--alias", help="Delete only this alias of the model, and no version.")
+@with_session
+def delete(session: Session, ref: str, force: bool, alias: str | None) -> None:
+    """Delete a version, a whole model or an alias.
+
+    NAME@3 deletes one version. A bare NAME deletes every version.
+    """
+    if alias is None:
+        reply = session.api.json("DELETE", "models", ref, query={"force": True} if force else None)
+    else:
+        reply = session.api.json("DELETE", "models", ref, "aliases", alias)
+    what = ref if alias is None else f"the alias {alias} of {ref}"
+    session.answer(reply, lambda _: output.say(f"Deleted {what}."))
+
+
+@click.command()
+@click.argument("ref")
+@click.option("-o", "--output", "path", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@with_session
+def export(session: Session, ref: str, path: Path | None) -> None:
+    """Write a model as JSON."""
+    output.write(session.api.send("GET", "models", ref, "export").content.rstrip() + b"\n", path)
+
+
+@click.command("import")
+@click.argument("name")
+@click.argument("file", type=click.File("rb"))
+@with_session
+def import_(session: Session, name: str, file: BinaryIO) -> None:
+    """Store an exported model as a new version of NAME."""
+    session.answer(session.api.json("POST", "models", name, "import", body=file.read()), views.model)

@@ -1,0 +1,132 @@
+"""Each kind of reply, laid out for reading. --json has everything that these leave out."""
+
+from typing import Any
+
+from ridgeserve.cli import output
+from ridgeserve.cli.output import Json
+from ridgeserve.cli.text import local_time, shown
+
+LISTED = 12
+CANDIDATES = 30
+
+
+def model(reply: Json) -> None:
+    facts = {name: reply.get(name) for name in ("aliases", "target", "classes", "rows", "features", "settings")}
+    output.fields(
+        {
+            "model": f"{reply['name']}@{reply['version']}",
+            **{name: _first(value) for name, value in facts.items()},
+            "validation": _error(reply),
+            "created": local_time(reply.get("created_at")),
+        }
+    )
+    if reply.get("importances"):
+        output.say("")
+        _largest(reply["importances"], "importance")
+
+
+def model_list(reply: Json) -> None:
+    if not reply["models"]:
+        output.say("There are no models yet. Train one with `ridgeserve train NAME FILE`.")
+        return
+    output.table(
+        [
+            {"name": entry["name"], "serving": entry["version"], "versions": len(entry["versions"]), **_summary(entry)}
+            for entry in reply["models"]
+        ]
+    )
+
+
+def version_list(reply: Json) -> None:
+    output.table([{"version": entry["version"], **_summary(entry)} for entry in reply["versions"]])
+
+
+def cv_report(reply: Json) -> None:
+    """The best candidates, in the order in which they were tried."""
+    candidates = reply["candidates"]
+    ranking = sorted(range(len(candidates)), key=lambda index: candidates[index][reply["scoring"]])
+    best = candidates.index(reply["best"])
+    kept = sorted({best, *ranking[: CANDIDATES - 1]} if len(candidates) > CANDIDATES else ranking)
+    output.table([{**candidates[index], "": "best" if index == best else None} for index in kept])
+    if len(kept) < len(candidates):
+        output.say(f"These are the best {len(kept)} of {len(candidates)} candidates; --json has them all.")
+    output.say("")
+    output.fields({"best": reply["best"]})
+
+
+def figures(reply: Json) -> None:
+    """A reply that is a set of named figures, some of them in groups."""
+    output.fields({name: _first(value) for name, value in _flattened(reply).items() if name != "notes"})
+
+
+def explanations(reply: Json) -> None:
+    for row, explanation in enumerate(reply["explanations"]):
+        if row:
+            output.say("")
+        output.fields({"row": row, **{k: v for k, v in explanation.items() if k not in ("features", "points")}})
+        if explanation.get("features"):
+            output.say("")
+            _largest(explanation["features"], "effect")
+        if explanation["points"]:
+            output.say("")
+            output.table(explanation["points"])
+
+
+def job(reply: Json) -> None:
+    times = {moment: local_time(reply.get(f"{moment}_at")) for moment in ("created", "started", "finished")}
+    error = (reply["error"] or {}).get("message")
+    output.fields({**_job_summary(reply), "attempts": reply["attempts"], **times, "error": error})
+
+
+def job_list(reply: Json) -> None:
+    if not reply["jobs"]:
+        output.say("There are no jobs yet.")
+        return
+    output.table([{**_job_summary(entry), "created": local_time(entry["created_at"])} for entry in reply["jobs"]])
+    # Every waiting job has the same note.
+    output.notes({"notes": list({note["code"]: note for entry in reply["jobs"] for note in entry["notes"]}.values())})
+
+
+def _job_summary(reply: Json) -> Json:
+    progress, version = reply["progress"], (reply.get("result") or {}).get("version")
+    return {
+        "id": reply["id"],
+        "kind": reply["kind"],
+        "model": f"{reply['model']}@{version}" if version else reply["model"],
+        "status": reply["status"],
+        "progress": f"{progress['fraction']:.0%}, {progress['stage']}" if reply["status"] == "running" else None,
+    }
+
+
+def _summary(entry: Json) -> Json:
+    facts = {name: entry.get(name) for name in ("aliases", "target", "rows")}
+    return {**facts, "validation": _error(entry), "created": local_time(entry["created_at"])}
+
+
+def _error(reply: Json) -> str | None:
+    metrics = reply.get("metrics") or {}
+    if "rmse" in metrics:
+        return f"RMSE {shown(metrics['rmse'])} (baseline {shown(metrics['baseline_rmse'])})"
+    if "error_rate" in metrics:
+        return f"error rate {metrics['error_rate']:.1%} (baseline {metrics['baseline_error_rate']:.1%})"
+    return None
+
+
+def _largest(values: dict[str, float], title: str) -> None:
+    ranked = sorted(values, key=lambda name: -abs(values[name]))
+    output.table([{"feature": name, title: values[name]} for name in ranked[:LISTED]])
+    if len(ranked) > LISTED:
+        output.say(f"and {len(ranked) - LISTED} more")
+
+
+def _first(value: Any) -> Any:
+    if isinstance(value, list) and len(value) > LISTED:
+        return [*value[:LISTED], f"and {len(value) - LISTED} more"]
+    return value
+
+
+def _flattened(values: Json, prefix: str = "") -> Json:
+    flat: Json = {}
+    for name, value in values.items():
+        flat |= _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    return flat

@@ -1,0 +1,139 @@
+"""A training table made ready for the solvers: rows chosen, targets read, features encoded."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgeserve.arrays import Floats, Indices, Mask
+from ridgeserve.errors import UnusableError
+from ridgeserve.modeling.outputs import Outputs, is_classification, read_classes, read_values
+from ridgeserve.modeling.roles import assign_roles, read_weights
+from ridgeserve.modeling.spec import Spec
+from ridgeserve.notes import Note
+from ridgeserve.numerics.problem import Problem
+from ridgeserve.tables import Encoder, Table, fit_encoder, read_labels, read_order, sentinel_notes
+
+
+class View(NamedTuple):
+    """The rows as one family of kernels sees them."""
+
+    encoder: Encoder
+    problem: Problem
+    notes: list[Note]
+
+
+class Dataset:
+    """`table` holds only the rows that are trained on."""
+
+    def __init__(self, table: Table, spec: Spec) -> None:
+        if table.n_rows == 0:
+            raise UnusableError("empty_table", "The table has no rows to learn from. Send at least one.")
+        self._spec = spec
+        self._roles = roles = assign_roles(table, spec)
+        self.notes = [*table.notes, *roles.notes]
+        classifies = is_classification(table, roles.targets, spec)
+        self.table, self.weights, dropped = usable_rows(table, roles.targets, roles.weights, classifies)
+        self.notes += dropped
+        if classifies:
+            self.outputs, self.targets = read_classes(self.table, roles.targets[0])
+            self.notes += _class_notes(self.outputs, len(self))
+        else:
+            self.outputs, self.targets = Outputs(tuple(roles.targets)), read_values(self.table, roles.targets)
+            self.notes += self._value_notes()
+        self.groups = None if roles.groups is None else _read_groups(self.table, roles.groups)
+        self.times = None if roles.time is None else _read_times(self.table, roles.time)
+        self._views: dict[bool, View] = {}
+
+    def __len__(self) -> int:
+        return self.table.n_rows
+
+    @property
+    def classifies(self) -> bool:
+        return self.outputs.classes is not None
+
+    def view(self, kernel_name: str) -> View:
+        center = kernel_name != "chi2"
+        if center not in self._views:
+            encoder, encoded = fit_encoder(
+                self.table,
+                self._roles.features,
+                required=self._roles.required,
+                weights=self.weights,
+                standardize=self._spec.standardize,
+                center=center,
+                targets=self._roles.targets,
+            )
+            problem = Problem(encoded.matrix, self.targets, self.weights, self._spec.intercept)
+            self._views[center] = View(encoder, problem, encoded.notes)
+        return self._views[center]
+
+    def _value_notes(self) -> list[Note]:
+        notes = []
+        for name, values in zip(self.outputs.names, self.targets.T, strict=True):
+            notes += sentinel_notes(self.table, name, values)
+            low, high = values.min(), values.max()
+            two_valued = low < high and len(values) > 2 and ((values == low) | (values == high)).all()
+            if two_valued and self._spec.task is None:
+                message = (
+                    f"The target {name!r} has only the values {low:g} and {high:g}, and was fitted as a number. "
+                    "For labels and probabilities, set `task: classification`."
+                )
+                notes.append(Note("two_valued_target", message))
+        return notes
+
+
+def usable_rows(
+    table: Table, targets: list[str], weights_column: str | None, classifies: bool
+) -> tuple[Table, Floats, list[Note]]:
+    """The rows that have a target and a positive weight, their weights, and notes on the others."""
+    if classifies:
+        labelled = np.array([label is not None for label in read_labels(table, targets[0])], dtype=np.bool_)
+    else:
+        labelled = ~np.isnan(read_values(table, targets)).any(axis=1)
+    named = " or ".join(map(repr, targets))
+    if not labelled.any():
+        raise UnusableError("empty_table", f"No row has a value for the target {named}. Check `target` and `missing`.")
+    notes = _dropped(table, ~labelled, "rows_dropped", f"no value for the target {named}")
+    table = table.take(labelled)
+    weights = read_weights(table, weights_column)
+    notes += _dropped(table, weights == 0, "zero_weight", "weight 0")
+    return table.take(weights > 0), weights[weights > 0], notes
+
+
+def _dropped(table: Table, dropped: Mask, code: str, reason: str) -> list[Note]:
+    if not dropped.any():
+        return []
+    message = f"Dropped {dropped.sum()} of {table.n_rows} rows for having {reason}."
+    return [Note(code, message, table.positions[dropped].tolist())]
+
+
+def _class_notes(outputs: Outputs, rows: int) -> list[Note]:
+    classes = len(outputs.classes or ())
+    if classes <= max(10, rows // 2):
+        return []
+    message = (
+        f"The target {outputs.names[0]!r} has {classes} classes in {rows} rows, so most are seen once and cannot be "
+        "learnt. Check `target`; if it is a quantity, give it as plain numbers."
+    )
+    return [Note("many_classes", message)]
+
+
+def _read_groups(table: Table, name: str) -> Indices:
+    labels = read_labels(table, name)
+    if None in labels:
+        raise _gap("groups", table, labels.index(None))
+    number_of: dict[object, int] = {}
+    return np.array([number_of.setdefault(label, len(number_of)) for label in labels])
+
+
+def _read_times(table: Table, name: str) -> Floats:
+    times = read_order(table, name)
+    if np.isnan(times).any():
+        raise _gap("time", table, int(np.isnan(times).argmax()))
+    return times
+
+
+def _gap(setting: str, table: Table, row: int) -> UnusableError:
+    return UnusableError(
+        "missing_value", f"`{setting}` has no value in {table.place(row)}. Fill it in, or drop the row."
+    )

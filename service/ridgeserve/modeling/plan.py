@@ -1,0 +1,142 @@
+"""What a spec comes to once defaults are filled in, and the refusals that need no data."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, TypeVar
+
+import msgspec
+
+from ridgeserve.errors import UnusableError
+from ridgeserve.modeling.methods import METHODS, OWN_SETTINGS, Method
+from ridgeserve.modeling.spec import MAX_CANDIDATES, Scheme, Spec
+from ridgeserve.numerics.kernels import PARAMETERS
+
+Value = TypeVar("Value")
+
+AUTO = "auto"
+DEFAULT_FOLDS = 5
+DEFAULT_TEST_SIZE = 0.2
+_KERNEL_DEFAULTS = {"degree": 3, "coef0": 1.0, "nu": 1.5}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One kernel to try. A `gamma` of None among its parameters is left to tuning."""
+
+    name: str
+    parameters: dict[str, Any]
+
+    @property
+    def tunes_gamma(self) -> bool:
+        return self.parameters.get("gamma", 0) is None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`penalties` is None when they are left to tuning. `insists` says that validation may not be dropped."""
+
+    spec: Spec
+    method: Method
+    shapes: tuple[Shape, ...]
+    penalties: tuple[float, ...] | None
+    scheme: Scheme
+    insists: bool
+
+    @property
+    def folds(self) -> int:
+        return self.spec.folds or DEFAULT_FOLDS
+
+    @property
+    def test_size(self) -> float:
+        return self.spec.test_size or DEFAULT_TEST_SIZE
+
+    @property
+    def has_penalty(self) -> bool:
+        return "lambda" in self.method.settings
+
+
+def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False) -> Plan:
+    """`report_only` is for /cv. `structured` says that the data brings its own groups or times."""
+    method = METHODS[spec.method]
+    given = {name for name, value in msgspec.to_builtins(spec).items() if value is not False}
+    _check_method(spec, method, given)
+    shapes = _shapes(spec, given)
+    penalties = tuple(_listed(spec.penalty)) or None if "lambda" in method.settings else (0.0,)
+    candidates = len(shapes) * len(penalties or [0])
+    if candidates > MAX_CANDIDATES:
+        raise _too_many(candidates)
+    structured = structured or bool(spec.groups or spec.time)
+    scheme = _scheme(spec, method, structured)
+    if scheme == "none" and (report_only or candidates > 1):
+        raise UnusableError(
+            "unsupported",
+            "`cv: none` cannot score or compare candidates. Choose loo, kfold or holdout"
+            + ("." if report_only else ", or give one value for each of `kernel`, `lambda`, `gamma` and `degree`."),
+        )
+    insists = report_only or structured or candidates > 1 or bool(given & {"cv", "folds", "test_size"})
+    return Plan(spec, method, shapes, penalties, scheme, insists)
+
+
+def _check_method(spec: Spec, method: Method, given: set[str]) -> None:
+    for name in given.intersection(OWN_SETTINGS).difference(method.settings):
+        users = [other for other, entry in METHODS.items() if name in entry.settings]
+        raise _unused(name, f"the method {spec.method} does not use it", f"`method` {' or '.join(users)}")
+    if spec.task and spec.task not in method.tasks:
+        able = [other for other, entry in METHODS.items() if spec.task in entry.tasks]
+        raise UnusableError(
+            "unsupported",
+            f"The method {spec.method} does only {method.tasks[0]}. For {spec.task}, use {' or '.join(able)}.",
+        )
+
+
+def _shapes(spec: Spec, given: set[str]) -> tuple[Shape, ...]:
+    names = ["polynomial" if name == "poly" else name for name in _listed(spec.kernel)]
+    names = names or [AUTO if spec.gamma is None else "rbf"]
+    used = {parameter for name in names for parameter in PARAMETERS.get(name, ())}
+    for parameter in sorted(given.intersection(["gamma", *_KERNEL_DEFAULTS]) - used):
+        users = [name for name, parameters in PARAMETERS.items() if parameter in parameters]
+        raise _unused(parameter, f"the kernel {' or '.join(names)} does not use it", f"`kernel` {', '.join(users)}")
+    if spec.nu not in (None, 0.5, 1.5, 2.5):
+        raise UnusableError("invalid_setting", f"`nu` cannot be {spec.nu:g}. Give 0.5, 1.5 or 2.5.")
+    shapes: list[Shape] = []
+    for name in names:
+        parameters = PARAMETERS.get(name, ())
+        choices = [_listed(getattr(spec, parameter)) or [_KERNEL_DEFAULTS.get(parameter)] for parameter in parameters]
+        for values in product(*choices):
+            shapes.append(Shape(name, dict(zip(parameters, values, strict=True))))
+            if len(shapes) > MAX_CANDIDATES:
+                raise _too_many(len(shapes))
+    return tuple(shapes)
+
+
+def _scheme(spec: Spec, method: Method, structured: bool) -> Scheme:
+    usual: Scheme = "loo" if method.closed_form and not structured else "kfold"
+    scheme = spec.cv or ("kfold" if spec.folds else "holdout" if spec.test_size else usual)
+    if spec.folds and scheme != "kfold":
+        raise _unused("folds", f"`cv` is {scheme}", "`cv` kfold")
+    if spec.test_size and scheme != "holdout":
+        raise _unused("test_size", f"`cv` is {scheme}", "`cv` holdout")
+    if structured and scheme in ("loo", "none"):
+        raise UnusableError("unsupported", f"`groups` and `time` need `cv` kfold or holdout, not {scheme}.")
+    if scheme == "loo" and not method.closed_form:
+        raise UnusableError(
+            "unsupported", f"`cv: loo` has a closed form only for ridge. For {spec.method}, use kfold or holdout."
+        )
+    return scheme
+
+
+def _listed(value: Value | list[Value] | None) -> list[Value]:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _unused(name: str, reason: str, users: str) -> UnusableError:
+    return UnusableError(
+        "unused_setting", f"`{name}` has no effect, as {reason}. Leave it out, or use it with {users}."
+    )
+
+
+def _too_many(count: int) -> UnusableError:
+    return UnusableError(
+        "too_many_candidates",
+        f"The lists make {count:,} candidates or more, and the limit is {MAX_CANDIDATES:,}. Shorten them.",
+    )

@@ -1,0 +1,86 @@
+"""What users are told about a model, as types. Their JSON is part of the API."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from ridgeserve.modeling.outputs import Label
+from ridgeserve.notes import Note
+from ridgeserve.tables import ColumnInfo
+
+Scoring = Literal["mse", "loss", "error_rate"]
+
+
+class Candidate(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One combination of settings and its scores. `loss` is the absolute or pinball loss of `absolute`."""
+
+    kernel: str
+    penalty: float | None = msgspec.field(default=None, name="lambda")
+    gamma: float | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    nu: float | None = None
+    mse: float | None = None
+    loss: float | None = None
+    error_rate: float | None = None
+    std_error: float
+    train_mse: float | None = None
+    train_loss: float | None = None
+    train_error_rate: float | None = None
+
+
+class CvReport(msgspec.Struct):
+    """`scoring` names the field by which `best` was chosen; `settings`, posted to train, give the winner."""
+
+    best: Candidate
+    candidates: list[Candidate]
+    scoring: Scoring
+    rows: int
+    settings: dict[str, Any]
+    notes: list[Note]
+
+
+class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Error figures beside a baseline that predicts the mean, or the commonest class."""
+
+    rows: int
+    mse: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+    baseline_rmse: float | None = None
+    baseline_mae: float | None = None
+    error_rate: float | None = None
+    accuracy: float | None = None
+    baseline_error_rate: float | None = None
+    targets: "dict[str, Metrics] | None" = None
+    latest_fifth: "Metrics | None" = None
+    optimism: float | None = None
+
+    @property
+    def error(self) -> float:
+        """The one figure by which models are compared."""
+        return (self.error_rate if self.rmse is None else self.rmse) or 0.0
+
+    @property
+    def error_text(self) -> str:
+        return f"error rate {self.error:.1%}" if self.rmse is None else f"RMSE {self.error:.4g}"
+
+
+class ModelInfo(msgspec.Struct, kw_only=True):
+    """`kernel` lists the terms of the kernel; `example` is a body for predict."""
+
+    rows: int
+    points: int
+    features: list[str]
+    target: str | list[str]
+    classes: list[Label] | None = None
+    settings: dict[str, Any]
+    kernel: list[dict[str, Any]]
+    metrics: Metrics | None = None
+    columns: list[ColumnInfo]
+    importances: dict[str, float] | None = None
+    prior_variance: float | list[float] | None = None
+    example: dict[str, Any]
+    cv: CvReport | None = None
+    notes: list[Note] = []

@@ -1,0 +1,1 @@
+"""Choosing the kernel, γ and λ by cross-validation."""

@@ -1,0 +1,187 @@
+"""The kernel and λ that a dataset gets: by cross-validation, or by default where that cannot run."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ridgeserve.arrays import Floats, Indices
+from ridgeserve.errors import UnusableError
+from ridgeserve.modeling.auto import Learnt, learn_kernel
+from ridgeserve.modeling.dataset import Dataset, View
+from ridgeserve.modeling.plan import AUTO, Plan, Shape
+from ridgeserve.modeling.progress import Progress, stepper, within
+from ridgeserve.modeling.tuning import grids
+from ridgeserve.modeling.tuning.copies import find_copies
+from ridgeserve.modeling.tuning.engines import engine_for
+from ridgeserve.modeling.tuning.scoring import Score, Scorer
+from ridgeserve.modeling.tuning.search import Search, Sweep, best_of, plain_kernel, with_gamma
+from ridgeserve.modeling.tuning.splits import make_folds
+from ridgeserve.notes import Note
+from ridgeserve.numerics.folds import kfold
+from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.problem import NoSolutionError, Problem
+
+LEAST_ROWS_TO_LEARN = 3
+OUTLIER_PILOT_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Every kernel that was scored, and the winner with its outputs for the `scorer`'s held-out rows."""
+
+    scorer: Scorer
+    sweeps: list[Sweep]
+    best: Score
+    predicted: Floats
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`plan` is the one that was followed: it has `cv: none` if the rows were too few."""
+
+    plan: Plan
+    winner: Sweep
+    penalty: float
+    validation: Validation | None
+    notes: list[Note]
+
+
+def choose(plan: Plan, dataset: Dataset, progress: Progress) -> Choice:
+    if plan.scheme == "none":
+        return _by_default(plan, dataset, progress, "`cv` is none")
+    if not plan.insists and len(dataset) < (LEAST_ROWS_TO_LEARN if plan.scheme == "loo" else plan.folds):
+        return _by_default(replace(plan, scheme="none"), dataset, progress, "there are too few rows to validate on")
+
+    copies, notes = _copies(plan, dataset)
+    folds = make_folds(plan, len(dataset), dataset.groups if copies is None else copies, dataset.times)
+    scorer = Scorer(plan, dataset.classifies, len(dataset), folds, copies)
+    sweeps: list[Sweep] = []
+    for index, shape in enumerate(plan.shapes):
+        share = within(progress, index / len(plan.shapes), (index + 1) / len(plan.shapes))
+        sweeps += _search(shape, dataset, scorer, len(folds or [None]), share)
+    found = best_of(plan, sweeps)
+    if found is None:
+        raise _failure(plan, dataset, sweeps[0])
+    winner, best = found
+    assert best.predicted is not None
+    return Choice(plan, winner, best.penalty, Validation(scorer, sweeps, best, best.predicted), notes)
+
+
+def _search(shape: Shape, dataset: Dataset, scorer: Scorer, trials: int, progress: Progress) -> list[Sweep]:
+    plan, view = scorer.plan, dataset.view(shape.name)
+    if _negative_for_chi2(shape, view):
+        return [Sweep(shape, plain_kernel(with_gamma(shape, 1.0), view.encoder.levels), skipped=[0.0])]
+
+    def pilot_scorer(rows: int) -> Scorer:
+        folds = None if plan.method.closed_form else kfold(np.arange(rows), 5, plan.spec.seed)
+        return Scorer(plan, dataset.classifies, rows, folds)
+
+    learnt = None
+    if shape.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
+        learnt, progress = _learn(plan, view, dataset.groups, within(progress, 0, 0.6)), within(progress, 0.6, 1)
+    elif shape.name == AUTO:
+        shape = Shape("rbf", {"gamma": None})
+    step = stepper(progress, "validating", trials * (8 if shape.tunes_gamma else 1))
+    search = Search(plan, view.problem, view.encoder.levels, scorer, pilot_scorer, step)
+    return search.named_kernel(shape) if learnt is None else search.learnt_kernel(shape, learnt)
+
+
+def _by_default(plan: Plan, dataset: Dataset, progress: Progress, reason: str) -> Choice:
+    (shape,) = plan.shapes
+    view, guessed = dataset.view(shape.name), []
+    if error := _negative_for_chi2(shape, view):
+        raise error
+    if shape.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
+        learnt = _learn(plan, view, None, progress)
+        winner = Sweep(shape, learnt.kernel, learnt)
+    else:
+        shape = Shape("rbf", {"gamma": None}) if shape.name == AUTO else shape
+        if shape.tunes_gamma:
+            shape = with_gamma(shape, grids.usual_gamma(view.problem, shape.name, view.encoder.levels))
+            guessed.append(f"`gamma` {shape.parameters['gamma']:g}")
+        winner = Sweep(shape, plain_kernel(shape, view.encoder.levels))
+    if plan.penalties:
+        penalty = plan.penalties[0]
+    elif winner.learnt and plan.method.closed_form:
+        penalty = winner.learnt.penalty
+    else:
+        penalty = _usual_penalty(plan, view.problem, winner.kernel)
+        guessed.append(f"`lambda` {penalty:g}")
+    notes = []
+    if guessed or plan.spec.cv != "none":
+        values = f" and has the default {' and '.join(guessed)}" if guessed else ""
+        notes.append(Note("not_validated", f"As {reason}, the model has no error estimate{values}."))
+    return Choice(plan, winner, penalty, None, notes)
+
+
+def _usual_penalty(plan: Plan, problem: Problem, kernel: Kernel) -> float:
+    return float(f"{plan.method.usual_penalty * grids.penalty_scale(plan, problem, kernel):.3g}")
+
+
+def _learn(plan: Plan, view: View, groups: Indices | None, progress: Progress) -> Learnt:
+    problem, encoder, spec = view.problem, view.encoder, plan.spec
+    if spec.method == "absolute":
+        problem = _without_outliers(plan, problem, encoder.levels)
+    return learn_kernel(
+        problem,
+        encoder.levels,
+        effort=spec.effort,
+        seed=spec.seed,
+        trends=encoder.trend_features,
+        groups=groups,
+        progress=progress,
+    )
+
+
+def _without_outliers(plan: Plan, problem: Problem, levels: tuple[int, ...]) -> Problem:
+    """Kernels are learnt under Gaussian noise, so targets far from a rough median fit are pulled in first."""
+    rows = np.random.default_rng(plan.spec.seed).permutation(len(problem))[:OUTLIER_PILOT_ROWS]
+    kernel = plain_kernel(Shape("matern", {"gamma": grids.usual_gamma(problem, "matern", levels)}), levels)
+    median_plan = replace(plan, spec=type(plan.spec)(method="absolute"))
+    fit = engine_for(median_plan, kernel, len(rows)).fit
+    rough = fit(problem.take(rows), kernel, _usual_penalty(plan, problem, kernel)).expansion(problem.features)
+    residuals = problem.targets - rough
+    reach = 3 * np.quantile(np.abs(residuals), 0.7, axis=0)
+    return replace(problem, targets=rough + np.clip(residuals, -reach, reach))
+
+
+def _copies(plan: Plan, dataset: Dataset) -> tuple[Indices | None, list[Note]]:
+    """Only `auto` left to its own validation holds copies out together; a CV that was asked for runs as defined."""
+    structured = dataset.groups is not None or dataset.times is not None
+    if structured or plan.spec.cv or plan.spec.folds or [shape.name for shape in plan.shapes] != [AUTO]:
+        return None, []
+    view = dataset.view(AUTO)
+    copies = find_copies(view.problem, view.encoder.levels)
+    if copies is None:
+        return None, []
+    message = (
+        f"{len(dataset) - copies.max() - 1} rows repeat an earlier one. All were fitted, but copies were held out "
+        "together, so that the error is that of new rows."
+    )
+    return copies, [Note("duplicate_rows", message)]
+
+
+def _negative_for_chi2(shape: Shape, view: View) -> NoSolutionError | None:
+    if shape.name != "chi2" or view.problem.features.min() >= 0:
+        return None
+    name = view.encoder.feature_names[int(view.problem.features.min(axis=0).argmin())]
+    return NoSolutionError(
+        "negative_feature",
+        f"The chi2 kernel needs features of 0 or more, and {name!r} has negative values. Choose another `kernel`.",
+    )
+
+
+def _failure(plan: Plan, dataset: Dataset, sweep: Sweep) -> UnusableError:
+    """Why no candidate could be scored. Fitting the first one gives the solver's own reason."""
+    view = dataset.view(sweep.shape.name)
+    if error := _negative_for_chi2(sweep.shape, view):
+        return error
+    try:
+        engine_for(plan, sweep.kernel, len(dataset)).fit(view.problem, sweep.kernel, sweep.skipped[0])
+    except NoSolutionError as reason:
+        return reason
+    return UnusableError(
+        "overflow",
+        f"The validation errors of the {sweep.kernel.name} kernel overflow. Keep `standardize` on, raise `lambda`, "
+        "or express the target in larger units.",
+    )

@@ -1,0 +1,34 @@
+"""Opening the store, and putting its errors in the service's terms."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ridgeserve.config import Config
+from ridgeserve.errors import ConflictError, NotFoundError, RidgeserveError, UnavailableError, UnusableError
+from ridgeserve_store import Blobs, Conflict, Corrupt, Missing, Store, StoreError, Unavailable
+
+_KINDS: dict[type[StoreError], type[RidgeserveError]] = {
+    Missing: NotFoundError,
+    Conflict: ConflictError,
+    Corrupt: UnavailableError,
+    Unavailable: UnavailableError,
+}
+
+
+def open_store(config: Config) -> Store:
+    with translated():
+        return Store(config.home)
+
+
+def open_blobs(config: Config) -> Blobs:
+    """For a job's process, which has no use for the database."""
+    with translated():
+        return Blobs(config.home / "blobs")
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise _KINDS.get(type(error), UnusableError)(error.code, error.message) from error
