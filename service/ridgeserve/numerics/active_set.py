@@ -25,9 +25,6 @@ STRICTER = 0.5
 # With more rows than this, the first guess comes from a fit to every few rows.
 MOST_COLD_ROWS = 600
 THINNING = 3
-MODE = 0
-PROB = 0.6
-STATS = [0, 0.0]
 
 
 class ActiveSet:
@@ -62,14 +59,6 @@ class ActiveSet:
                 width, share, last_changes = width * WIDENING, share * STRICTER, np.inf
             else:
                 last_changes = changes
-            if MODE == 1 and share < SETTLED_SHARE:
-                wanted = np.where(np.random.random(len(sides)) < PROB, wanted, sides)
-            if MODE == 2 and share < SETTLED_SHARE:
-                wanted = np.where((np.random.random(len(sides)) < PROB) | (wanted == 0), wanted, sides)
-            if MODE == 3 and share < SETTLED_SHARE and ((wanted != 0) & (sides == 0)).any() and _ % 3:
-                wanted = np.where(sides == 0, wanted, sides)
-            if MODE == 4 and share < SETTLED_SHARE:
-                wanted = np.where((np.random.random(len(sides)) < PROB) | (wanted != 0), wanted, sides)
             sides = wanted
         return False
 
@@ -112,8 +101,6 @@ class ActiveSet:
         if not (sides == 0).any():
             sides[self._pivot(center, width, scale)] = 0
         free = np.flatnonzero(sides == 0)
-        STATS[0] += 1
-        STATS[1] += len(free) ** 3 / 3e9
         held = scale * np.where(sides > 0, loss.upper, loss.lower)
         held[free] = 0.0
         self._held_sums += self._product(held - self._held)
