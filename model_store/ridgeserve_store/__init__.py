@@ -1,8 +1,8 @@
 """Model versions, aliases, a job queue and blobs. The store knows bytes and JSON, and nothing of models."""
 
 from ridgeserve_store.blobs import Blobs
-from ridgeserve_store.errors import Conflict, Corrupt, LeaseLost, Missing, StoreError, Unavailable
-from ridgeserve_store.records import MAX_ATTEMPTS, Blob, Job, Lease, ModelEntry, Version
+from ridgeserve_store.errors import Conflict, Corrupt, LeaseLost, Missing, QueueFull, StoreError, Unavailable
+from ridgeserve_store.records import MAX_ATTEMPTS, Blob, Job, JobTotal, Key, Lease, ModelEntry, Version
 from ridgeserve_store.store import Store
 
 __all__ = [
@@ -12,10 +12,13 @@ __all__ = [
     "Conflict",
     "Corrupt",
     "Job",
+    "JobTotal",
+    "Key",
     "Lease",
     "LeaseLost",
     "Missing",
     "ModelEntry",
+    "QueueFull",
     "Store",
     "StoreError",
     "Unavailable",

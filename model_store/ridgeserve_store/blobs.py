@@ -4,6 +4,7 @@ import errno
 import hashlib
 import logging
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -15,6 +16,8 @@ from ridgeserve_store.errors import Corrupt, Unavailable, disk_failure, using_di
 from ridgeserve_store.records import Blob
 
 DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS}
+KEY = re.compile("[0-9a-f]{32}")
+OWNER = "catalog-id"
 ABANDONED_AFTER_SECONDS = 24 * 3600
 
 log = logging.getLogger(__name__)
@@ -70,6 +73,25 @@ class Blobs:
             self.delete(blob)
         except Unavailable as error:
             log.warning("The unused file %s was left behind. %s", blob.key, error)
+
+    def listing(self) -> dict[str, float]:
+        """Every blob's key, and when it was written."""
+        written = {}
+        with using_disk(self.root):
+            for path in self.root.iterdir():
+                with suppress(FileNotFoundError):
+                    written[path.name] = path.stat().st_mtime
+        return {key: moment for key, moment in written.items() if KEY.fullmatch(key)}
+
+    def owner(self) -> str | None:
+        with using_disk(self.root), suppress(FileNotFoundError):
+            return (self.root / OWNER).read_text()
+        return None
+
+    def set_owner(self, catalog_id: str) -> None:
+        blob = self.write(lambda file: file.write(catalog_id.encode()))
+        with using_disk(self.root):
+            (self.root / blob.key).rename(self.root / OWNER)
 
     def ping(self) -> None:
         if not all(os.access(folder, os.W_OK | os.X_OK) for folder in (self.root, self._partial)):

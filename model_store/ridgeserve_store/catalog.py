@@ -1,6 +1,5 @@
 """Immutable numbered versions of named models, and the aliases that point at them."""
 
-import time
 from collections import defaultdict
 from typing import Any
 
@@ -8,6 +7,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from ridgeserve_store import tables
 from ridgeserve_store.blobs import Blobs
+from ridgeserve_store.clock import now
 from ridgeserve_store.database import Database
 from ridgeserve_store.errors import Conflict
 from ridgeserve_store.lookup import NEWEST_ALIAS, aliases_of, find, listing, missing, selects
@@ -100,11 +100,11 @@ def add_version(connection: Connection, name: str, blob: Blob, info: Json) -> Ve
     else:
         number = last + 1
         connection.execute(update(models).filter_by(name=name).values(last_number=number))
-    now = time.time()
+    created = now(connection)
     connection.execute(
-        insert(tables.versions).values(name=name, number=number, created_at=now, info=info, **blob_values(blob))
+        insert(tables.versions).values(name=name, number=number, created_at=created, info=info, **blob_values(blob))
     )
-    return Version(name, number, blob, info, now, ())
+    return Version(name, number, blob, info, created, ())
 
 
 def _version(row: Row[Any], pointers: dict[str, int]) -> Version:

@@ -1,6 +1,7 @@
 """Transactions on SQLite. All that is particular to SQLite is in this file."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -104,5 +105,6 @@ class Database:
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.create_function("unix_time", 0, time.time)
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = FULL")

@@ -16,7 +16,7 @@ class StoreError(Exception):
 
 
 class Missing(StoreError):
-    """No such model, version, alias or job."""
+    """No such model, version, alias, job or key."""
 
 
 class Conflict(StoreError):
@@ -29,6 +29,10 @@ class Corrupt(StoreError):
 
 class Unavailable(StoreError):
     """The database or the disk failed."""
+
+
+class QueueFull(StoreError):
+    """As many jobs are waiting as the caller allows."""
 
 
 class LeaseLost(StoreError):

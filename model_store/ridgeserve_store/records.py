@@ -56,6 +56,29 @@ class Job:
 
 
 @dataclass(frozen=True)
+class JobTotal:
+    """Every job of one kind that ever ended with one status, and the seconds that their last attempts ran."""
+
+    kind: str
+    status: Status
+    count: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Key:
+    """An API key. The store holds only its digest."""
+
+    id: str
+    digest: str
+    role: str
+    models: tuple[str, ...]
+    label: str
+    created_at: float
+    revoked_at: float | None
+
+
+@dataclass(frozen=True)
 class Lease:
     """The right to run a job. It holds until the job ends, is released, or is claimed again after expiry."""
 

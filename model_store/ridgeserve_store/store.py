@@ -14,6 +14,8 @@ class Store:
         from ridgeserve_store.catalog import Catalog
         from ridgeserve_store.database import Database
         from ridgeserve_store.jobs import Jobs
+        from ridgeserve_store.keys import Keys
+        from ridgeserve_store.upkeep import Upkeep
 
         self.home = home.absolute()
         with using_disk(self.home):
@@ -22,6 +24,9 @@ class Store:
         self._database = Database(self.home)
         self.catalog = Catalog(self._database, self.blobs)
         self.jobs = Jobs(self._database, self.blobs)
+        self.keys = Keys(self._database)
+        self.upkeep = Upkeep(self._database, self.blobs)
+        self.upkeep.claim_blobs()
 
     def ping(self) -> None:
         """Raise Unavailable unless the database answers and the blob folder is writable."""

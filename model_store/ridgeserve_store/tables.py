@@ -61,6 +61,7 @@ jobs = Table(
     # Orders the queue; clocks tie and step backwards.
     Column("position", Integer, primary_key=True),
     Column("id", Text, nullable=False),
+    Column("idempotency_digest", Text),
     Column("kind", Text, nullable=False),
     Column("model", Text),
     Column("status", Text, nullable=False),
@@ -79,9 +80,36 @@ jobs = Table(
     Column("error", JSON(none_as_null=True)),
     Column("result", JSON(none_as_null=True)),
     Index("jobs_by_id", "id", unique=True),
+    Index("jobs_by_idempotency", "idempotency_digest", unique=True),
     Index("jobs_by_status", "status", "position"),
     Index("jobs_by_model", "model", "position"),
 )
+
+# Kept apart from the jobs, so that pruning those never makes a counter go down.
+job_totals = Table(
+    "job_totals",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("status", Text, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+    Column("seconds", Double, nullable=False),
+)
+
+keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+    Column("models", JSON, nullable=False),
+    Index("api_keys_by_digest", "digest", unique=True),
+)
+
+# One row. The blobs carry the same id, which ties them to this catalogue.
+identity = Table("catalog_identity", metadata, Column("id", Text, primary_key=True))
 
 workers = Table(
     "workers",

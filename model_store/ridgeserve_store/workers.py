@@ -1,9 +1,8 @@
 """Which workers are alive, so that a queued job can say when nobody is there to run it."""
 
-import time
-
 from sqlalchemy import delete, func, insert, select
 
+from ridgeserve_store.clock import NOW
 from ridgeserve_store.database import Database
 from ridgeserve_store.tables import workers
 
@@ -15,15 +14,14 @@ class Workers:
     def announce(self, worker_id: str, seconds: float) -> None:
         """Count this worker as alive for `seconds`, and forget those whose time has run out."""
         with self._database.writing() as connection:
-            now = time.time()
-            connection.execute(delete(workers).where((workers.c.id == worker_id) | (workers.c.alive_until <= now)))
-            connection.execute(insert(workers).values(id=worker_id, alive_until=now + seconds))
+            connection.execute(delete(workers).where((workers.c.id == worker_id) | (workers.c.alive_until <= NOW)))
+            connection.execute(insert(workers).values(id=worker_id, alive_until=NOW + seconds))
 
     def retire(self, worker_id: str) -> None:
         with self._database.writing() as connection:
             connection.execute(delete(workers).filter_by(id=worker_id))
 
     def live_workers(self) -> int:
-        query = select(func.count()).where(workers.c.alive_until > time.time())
+        query = select(func.count()).where(workers.c.alive_until > NOW)
         with self._database.reading() as connection:
             return connection.execute(query).scalar_one()

@@ -36,7 +36,7 @@ def put(store):
 
 @pytest.fixture
 def stored_keys(store):
-    return lambda: {path.name for path in store.blobs.root.rglob("*") if path.is_file()}
+    return lambda: {path.name for path in store.blobs.root.rglob("*") if path.is_file()} - {"catalog-id"}
 
 
 @pytest.fixture

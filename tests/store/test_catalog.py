@@ -133,7 +133,7 @@ def test_awkward_names_stay_text(store, put):
         store.catalog.add(name, put(), {name: name})
         store.catalog.set_alias(name, name, 1)
     assert [entry.name for entry in store.catalog.models()] == sorted(names)
-    assert len(list(store.blobs.root.iterdir())) == len(names) + 1
+    assert len(list(store.blobs.root.iterdir())) == len(names) + 2
     assert list(store.home.parent.iterdir()) == [store.home]
     for name in names:
         assert store.catalog.resolve(name, name).info == {name: name}

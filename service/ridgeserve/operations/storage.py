@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ridgeserve.config import Config
-from ridgeserve.errors import ConflictError, NotFoundError, RidgeserveError, UnavailableError, UnusableError
-from ridgeserve_store import Blobs, Conflict, Corrupt, Missing, Store, StoreError, Unavailable
+from ridgeserve.errors import (
+    ConflictError,
+    NotFoundError,
+    RidgeserveError,
+    TooBusyError,
+    UnavailableError,
+    UnusableError,
+)
+from ridgeserve_store import Blobs, Conflict, Corrupt, Missing, QueueFull, Store, StoreError, Unavailable
 
 _KINDS: dict[type[StoreError], type[RidgeserveError]] = {
     Missing: NotFoundError,
     Conflict: ConflictError,
+    QueueFull: TooBusyError,
     Corrupt: UnavailableError,
     Unavailable: UnavailableError,
 }

@@ -1,4 +1,6 @@
-"""Create the catalogue, the job queue and the list of workers."""
+"""Create the catalogue, the job queue, the list of workers and the API keys."""
+
+import uuid
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,9 +12,12 @@ down_revision = None
 def upgrade() -> None:
     _create_catalog()
     _create_queue()
+    _create_keys()
 
 
 def _create_catalog() -> None:
+    identity = op.create_table("catalog_identity", sa.Column("id", sa.Text, primary_key=True))
+    op.bulk_insert(identity, [{"id": uuid.uuid4().hex}])
     op.create_table(
         "models",
         sa.Column("name", sa.Text, primary_key=True),
@@ -42,6 +47,7 @@ def _create_queue() -> None:
         "jobs",
         sa.Column("position", sa.Integer, primary_key=True),
         sa.Column("id", sa.Text, nullable=False),
+        sa.Column("idempotency_digest", sa.Text),
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("model", sa.Text),
         sa.Column("status", sa.Text, nullable=False),
@@ -63,8 +69,30 @@ def _create_queue() -> None:
     op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
     op.create_index("jobs_by_status", "jobs", ["status", "position"])
     op.create_index("jobs_by_model", "jobs", ["model", "position"])
+    op.create_index("jobs_by_idempotency", "jobs", ["idempotency_digest"], unique=True)
+    op.create_table(
+        "job_totals",
+        sa.Column("kind", sa.Text, primary_key=True),
+        sa.Column("status", sa.Text, primary_key=True),
+        sa.Column("count", sa.BigInteger, nullable=False),
+        sa.Column("seconds", sa.Double, nullable=False),
+    )
     op.create_table(
         "workers",
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("alive_until", sa.Double, nullable=False),
     )
+
+
+def _create_keys() -> None:
+    op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("label", sa.Text, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("revoked_at", sa.Double),
+        sa.Column("models", sa.JSON, nullable=False),
+    )
+    op.create_index("api_keys_by_digest", "api_keys", ["digest"], unique=True)
