@@ -22,7 +22,6 @@ from ridgeserve.tables import (
     ReadOptions,
     column_kind,
     fit_encoder,
-    limits,
     read_file,
     read_labels,
     read_numbers,
@@ -220,10 +219,10 @@ def test_a_bad_file_gets_its_cause(data, error, words):
     ],
     ids=["gzip", "xlsx", "parquet"],
 )
-def test_the_limit_is_on_the_expanded_size(data, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_EXPANDED_BYTES", 100_000)
+def test_the_limit_is_on_the_expanded_size(data, limit):
+    limit(expanded_bytes=100_000)
     assert len(data) < 10_000
-    with pytest.raises(TooLargeError, match="expands"):
+    with pytest.raises(TooLargeError, match="--max-body-mb"):
         read_file(data)
 
 

@@ -4,8 +4,9 @@ from ridgeserve.tables.columns import column_kind, read_labels, read_numbers, re
 from ridgeserve.tables.encoder import Encoded, Encoder
 from ridgeserve.tables.features import ColumnInfo
 from ridgeserve.tables.fitting import fit_encoder
-from ridgeserve.tables.formats.detect import read_file
+from ridgeserve.tables.formats.detect import read_file, read_parts
 from ridgeserve.tables.formats.values import from_matrix, from_records
+from ridgeserve.tables.limits import TableLimits, set_limits
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.sentinels import sentinel_notes
 from ridgeserve.tables.table import Table
@@ -16,6 +17,7 @@ __all__ = [
     "Encoder",
     "ReadOptions",
     "Table",
+    "TableLimits",
     "column_kind",
     "fit_encoder",
     "from_matrix",
@@ -24,5 +26,7 @@ __all__ = [
     "read_labels",
     "read_numbers",
     "read_order",
+    "read_parts",
     "sentinel_notes",
+    "set_limits",
 ]

@@ -40,16 +40,24 @@ def parse_dates(table: Table, name: str, marks: Marks, learnt: str | None = None
     iso = Parsed(read(parse_iso))
     if not iso.unfit.any():
         return iso
-    readings: dict[str, Floats] = {order: read(_by_order(order)) for order in _plausible_orders(table, name, learnt)}
+    earlier = table.settled("date_format", name)
+    orders = _plausible_orders(table, name, earlier or learnt)
+    readings: dict[str, Floats] = {order: read(_by_order(order)) for order in orders}
     if learnt and learnt not in ORDERS:
         readings[learnt] = read(_by_format(learnt))
-    return _settle(table, name, readings, learnt)
-
-
-def _settle(table: Table, name: str, readings: dict[str, Floats], learnt: str | None) -> Parsed:
-    """Chooses the reading that fits most cells; between equals, the one that training used."""
     failures = {style: np.isinf(values).sum() for style, values in readings.items()}
     best = [style for style in readings if failures[style] == min(failures.values())]
+    if earlier in best:
+        return Parsed(readings[earlier], earlier)
+    parsed = _choose(table, name, readings, best, learnt)
+    agreeing = [style for style in best if np.array_equal(readings[style], parsed.values, equal_nan=True)]
+    if len(agreeing) < len(readings):
+        table.settle("date_format", name, agreeing[0])
+    return parsed
+
+
+def _choose(table: Table, name: str, readings: dict[str, Floats], best: list[str], learnt: str | None) -> Parsed:
+    """Among the `best` readings, which fit most cells, takes the one that training used."""
     if _all_start_with(_DOTTED, table, name) and not (learnt and "." in learnt):
         # Dates with dots put the day first, which says nothing about other spellings, nor they about these.
         if best[0] == "dmy" and learnt != "mdy":

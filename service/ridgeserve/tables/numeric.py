@@ -26,14 +26,20 @@ class Habit(NamedTuple):
 
 
 def parse_numbers(table: Table, name: str, marks: Marks, unit: str = "", habit: Habit | None = None) -> Parsed:
-    decimal = table.options.decimal or table.origin.decimal
+    decimal = table.options.decimal or table.settled("decimal", name) or table.origin.decimal
     presumed = decimal or (None if _points_may_group(table, habit) else ".")
     values = table.column(name).plain_numbers(presumed, marks.spellings)
     if values is None:
         values, decimal, _ = _parse_distinct(table, name, marks, unit, habit)
+    if table.origin.settled is not None and _has_marks(table, name, marks) and (used := decimal or presumed):
+        table.settle("decimal", name, used)
     if marks.numbers:
         values = np.where(np.isin(values, list(marks.numbers)), MISSING, values)
     return Parsed(values, decimal)
+
+
+def _has_marks(table: Table, name: str, marks: Marks) -> bool:
+    return table.column(name).plain_numbers(None, marks.spellings) is None
 
 
 def _points_may_group(table: Table, habit: Habit | None) -> bool:
@@ -59,11 +65,13 @@ def _number(cell: Any, decimal: str) -> float | None:
 
 
 def _decimal_mark(table: Table, name: str, cells: list[Any], habit: Habit | None) -> str | None:
-    """The column's own evidence comes first, then the file's, then the model's."""
+    """The column's own evidence comes first, in this part or an earlier one, then the file's, then the model's."""
     texts = [cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)]
     votes = decimal_votes(texts)
     if any(votes.values()):
         return "," if votes[","] > votes["."] else "."
+    if earlier := table.settled("decimal", name):
+        return earlier
     doubtful = [text for text in texts if parse_number(text, ".") is not None]
     if table.origin.decimal or not doubtful or len(doubtful) < len(texts) / 2:
         return table.origin.decimal

@@ -28,6 +28,9 @@ class Origin(NamedTuple):
     # Each row's number in the file, and the word for it.
     lines: Indices | None = None
     line_word: str = "line"
+    # For a part of a file: the rows before it, and what they showed of each (setting, column).
+    start: int = 0
+    settled: dict[tuple[str, str], str] | None = None
 
 
 class Table:
@@ -59,18 +62,32 @@ class Table:
         self._load = load
         self._loaded: dict[str, Cells] = {}
         self._indices: dict[str, int] | None = None
-        self._positions: Indices | None = None
+        self._taken: Indices | None = None
 
     @property
     def positions(self) -> Indices:
         """Each row's number, from 0, in the data as it was sent."""
-        return np.arange(self.n_rows) if self._positions is None else self._positions
+        return self.origin.start + (np.arange(self.n_rows) if self._taken is None else self._taken)
 
     def place(self, row: int) -> str:
-        position = int(row if self._positions is None else self._positions[row])
+        index = int(row if self._taken is None else self._taken[row])
+        position = self.origin.start + index
         if self.origin.lines is None:
             return f"row {position + 1} (index {position})"
-        return f"row {position + 1} ({self.origin.line_word} {self.origin.lines[position]})"
+        return f"row {position + 1} ({self.origin.line_word} {self.origin.lines[index]})"
+
+    def settled(self, setting: str, name: str) -> str | None:
+        """How earlier parts of the file spelt a column."""
+        return self.origin.settled.get((setting, name)) if self.origin.settled else None
+
+    def settle(self, setting: str, name: str, spelling: str) -> None:
+        """Holds the other parts of the file to the way this one spells a column."""
+        if self.origin.settled is not None and self.origin.settled.setdefault((setting, name), spelling) != spelling:
+            raise UnusableError(
+                "ambiguous_decimal" if setting == "decimal" else "ambiguous_date",
+                f"From {self.place(0)} on, column {quoted(name)} reads as {quoted(spelling)}, but the rows above were "
+                f"read as {quoted(self.settled(setting, name))}. Set `{setting}`, and send the whole file again.",
+            )
 
     def column(self, name: str) -> Cells:
         if name not in self._loaded:
@@ -102,7 +119,7 @@ class Table:
         if np.array_equal(rows, everything):
             return self
         part = self._derive(lambda index: self.column(self.names[index]).take(rows))
-        part.n_rows, part._positions = len(rows), self.positions[rows]
+        part.n_rows, part._taken = len(rows), rows if self._taken is None else self._taken[rows]
         part.matrix = part.rows = None
         return part
 

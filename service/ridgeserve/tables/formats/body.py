@@ -2,6 +2,8 @@
 
 import csv
 import io
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,20 +14,40 @@ import pyarrow.csv
 from ridgeserve.arrays import Indices
 from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.tables.formats.dialect import PADDING, split_rows
-from ridgeserve.tables.limits import check_shape
 from ridgeserve.tables.wording import counted, quoted
 
-_BLOCK_BYTES = 2**24
+# Columns of Arrow strings, and the line on which each row starts.
+Body = tuple[list[Any], Indices]
 
 
-def read_body(text: str, delimiter: str, offset: int, width: int) -> tuple[list[Any], Indices]:
-    """The columns of the rows after `offset` lines, and the line on which each row starts."""
-    position = 0
-    for _ in range(offset):
-        position = text.find("\n", position) + 1 or len(text)
-    body = text[position:].rstrip("\n") + "\n"
-    line_count = body.count("\n")
-    check_shape(line_count, width)
+def read_body(source: Iterator[str], delimiter: str, offset: int, width: int, rows: int) -> Iterator[Body]:
+    """The rows after `offset` lines, at most `rows` at a time. With none, it gives one empty row."""
+    lines = list(islice(source, offset, offset + rows)) or ["\n"]
+    while lines:
+        body = "".join(lines)
+        if '"' in body and any(line.count('"') % 2 for line in lines):
+            _finish_last_row(lines, source, delimiter, offset)
+            body = "".join(lines)
+        yield _split(body, len(lines), delimiter, offset, width)
+        offset += len(lines)
+        lines = list(islice(source, rows))
+
+
+def _finish_last_row(lines: list[str], source: Iterator[str], delimiter: str, offset: int) -> None:
+    """Adds the lines that a quoted cell runs on to."""
+
+    def more() -> Iterator[str]:
+        for line in source:
+            lines.append(line)
+            yield line
+
+    count = len(lines)
+    for _, end in split_rows(chain(lines[:], more()), delimiter, offset):
+        if end >= count:
+            return
+
+
+def _split(body: str, line_count: int, delimiter: str, offset: int, width: int) -> Body:
     # Arrow splits neither on runs of spaces nor before a padded quote.
     plain = _rewrite(body, delimiter, offset) if delimiter == " " or f'{delimiter} "' in body else body
     arrow = _parse(plain.encode(errors="replace"), delimiter, width)
@@ -54,7 +76,7 @@ def _parse(data: bytes, delimiter: str, width: int) -> Any:
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=min(len(data) + 1, 2**30), use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=True,

@@ -1,39 +1,50 @@
 """CSV and its relatives. Every cell is read as text; types come later, from whole columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ridgeserve.tables.formats.arrow_cells import ArrowCells, to_numpy
-from ridgeserve.tables.formats.body import read_body
+from ridgeserve.tables.formats.body import Body, read_body
 from ridgeserve.tables.formats.dialect import read_head
-from ridgeserve.tables.formats.grid import build_table, empty_error
+from ridgeserve.tables.formats.grid import Block, build_tables, empty_error
 from ridgeserve.tables.formats.header import Row, find_start, is_value, start_notes, usual_width
+from ridgeserve.tables.formats.text import Text
+from ridgeserve.tables.limits import check_shape, part_rows
 from ridgeserve.tables.options import ReadOptions, separator
 from ridgeserve.tables.table import Origin, Table, folded
 
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?\n')
 _CODE_FENCE = re.compile(r"```\w*\n")
+_ROWS_SPLIT_AT_ONCE = 20_000
 
 
-def read_delimited(text: str, options: ReadOptions, known: Sequence[str]) -> Table:
-    text, hinted = _unwrap(text)
+def read_delimited(text: Text, options: ReadOptions, known: Sequence[str], rows: int | None) -> Iterator[Table]:
     expected = frozenset(map(folded, known))
-    head = read_head(text, separator(options.delimiter) if options.delimiter else hinted, expected)
+    lines, hinted = _unwrap(text)
+    head = read_head(lines, separator(options.delimiter) if options.delimiter else hinted, expected)
     if not any(map(any, head.rows)):
         raise empty_error()
     start = find_start(head.rows, options.header, expected)
     first = start.row + start.named
     header = _fit_header(head.rows[start.row], head.rows[first:]) if start.named else None
     width = len(header or head.rows[first])
-    columns, lines = read_body(text, head.delimiter, head.offsets[first], width)
-    return build_table(
+
+    def bodies() -> Iterator[Body]:
+        count, step = 0, part_rows(rows or _ROWS_SPLIT_AT_ONCE, width)
+        for body in read_body(_unwrap(text)[0], head.delimiter, head.offsets[first], width, step):
+            count += len(body[1])
+            check_shape(count, width, in_parts=rows is not None)
+            yield body
+
+    whole = [] if rows else [_block(_joined(bodies()))]
+    return build_tables(
         header,
-        [ArrowCells(column) for column in columns],
-        np.array([to_numpy(pc.binary_length(column)) > 0 for column in columns]),
-        lines,
+        lambda: whole or map(_block, bodies()),
         options=options,
         origin=Origin(delimiter=head.delimiter),
         known=expected,
@@ -41,14 +52,26 @@ def read_delimited(text: str, options: ReadOptions, known: Sequence[str]) -> Tab
     )
 
 
-def _unwrap(text: str) -> tuple[str, str | None]:
-    """The text with plain line ends and no wrapping, and the delimiter that Excel's `sep=` line names."""
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    if fence := _CODE_FENCE.match(text):
-        text = text[fence.end() - 1 :].rstrip().removesuffix("```")
-    hint = _EXCEL_HINT.match(text)
-    return (text[hint.end() - 1 :], hint[1]) if hint else (text, None)
+def _joined(bodies: Iterable[Body]) -> Body:
+    columns, lines = zip(*bodies, strict=True)
+    chunks = ([chunk for piece in pieces for chunk in piece.chunks] for pieces in zip(*columns, strict=True))
+    return [pa.chunked_array(column, pa.string()) for column in chunks], np.concatenate(lines)
+
+
+def _block(body: Body) -> Block:
+    columns, lines = body
+    present = np.array([to_numpy(pc.binary_length(column)) > 0 for column in columns])
+    return Block([ArrowCells(column) for column in columns], present, lines)
+
+
+def _unwrap(text: Text) -> tuple[Iterator[str], str | None]:
+    """The lines with any wrapping blanked, and the delimiter that Excel's `sep=` line names."""
+    lines = text.lines()
+    first = next(lines, "\n")
+    if _CODE_FENCE.match(first):
+        return chain("\n", ("\n" if line.strip() == "```" else line for line in lines)), None
+    hint = _EXCEL_HINT.match(first)
+    return chain(["\n" if hint else first], lines), hint[1] if hint else None
 
 
 def _fit_header(header: Row, below: list[Row]) -> Row:

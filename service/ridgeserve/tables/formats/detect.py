@@ -4,17 +4,18 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Sequence
-from typing import BinaryIO
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import BinaryIO, cast
 
 from ridgeserve.errors import UnreadableError
-from ridgeserve.notes import Note
-from ridgeserve.tables.formats.json_lines import read_json_records
+from ridgeserve.tables.formats.json_lines import read_json_array, read_json_lines
+from ridgeserve.tables.formats.text import CHUNK_BYTES, FORMATS, Text, not_text_error
 from ridgeserve.tables.limits import check_expanded
 from ridgeserve.tables.options import DEFAULT_OPTIONS, ReadOptions, check_options
 from ridgeserve.tables.table import Table
 
-_FORMATS = "Send CSV, TSV, xlsx, xls, Parquet or JSON Lines, plain or in gzip."
 _OTHER_FORMATS = {
     "a Python pickle, which is never loaded": re.compile(rb"\x80[\x02-\x05]"),
     "a NumPy array file": re.compile(rb"\x93NUMPY"),
@@ -23,83 +24,92 @@ _OTHER_FORMATS = {
     "compressed, but not as one gzip layer": re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b"),
 }
 _CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_JSON_LINES = re.compile(r'\s*\{\s*["}]')
+_JSON_ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
+_HEAD = 4096
 
 
 def read_file(source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = ()) -> Table:
     """`known` are column names that the caller expects; they help to find the header and the delimiter."""
+    if not isinstance(source, bytes) and not source.seekable():
+        source = source.read()
+    with closing(_read(io.BytesIO(source) if isinstance(source, bytes) else source, options, known, None)) as tables:
+        return next(tables)
+
+
+def read_parts(
+    file: BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = (), rows: int = 50_000
+) -> Iterator[Table]:
+    """The table that `read_file` gives, as one or more parts of at most `rows` rows. The first has the notes.
+
+    Text is checked to its end before the first part comes. A workbook or a JSON array comes whole.
+    Encode the parts in order: one that spells a column's numbers or dates unlike those before it is refused.
+    """
+    settled: dict[tuple[str, str], str] = {}
+    start = 0
+    for part in _read(file, options, known, rows):
+        part.origin = part.origin._replace(start=start, settled=settled)
+        start += part.n_rows
+        yield part
+
+
+def _read(
+    source: BinaryIO, options: ReadOptions, known: Sequence[str], rows: int | None
+) -> Generator[Table, None, None]:
     check_options(options)
-    data = source if isinstance(source, bytes) else source.read()
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data)
-    # The readers are imported when needed, as a worker that only sees JSON should not pay for Arrow.
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15"):
-        from ridgeserve.tables.formats.parquet import read_parquet
+    with _expanded(source) as file:
+        head = _head(file)
+        # The readers are imported when needed, as a worker that only sees JSON should not pay for Arrow.
+        if head.startswith((b"PAR1\x15", b"PAR1\x19")):
+            from ridgeserve.tables.formats.parquet import read_parquet
 
-        return read_parquet(data, options)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from ridgeserve.tables.formats.workbook import read_workbook
+            yield from read_parquet(file, options, rows)
+        elif head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            from ridgeserve.tables.formats.workbook import read_workbook
 
-        return read_workbook(data, options, known)
-    for description, signature in _OTHER_FORMATS.items():
-        if signature.match(data):
-            raise UnreadableError("unknown_format", f"The file is {description}. {_FORMATS}")
-    return _read_text(data, options, known)
+            yield read_workbook(file.read(), options, known)
+        else:
+            for description, signature in _OTHER_FORMATS.items():
+                if signature.match(head):
+                    raise UnreadableError("unknown_format", f"The file is {description}. {FORMATS}")
+            text = Text(file, options.encoding)
+            for index, table in enumerate(_read_text(text, options, known, rows)):
+                table.notes[:0] = [] if index else text.notes
+                yield table
 
 
-def _read_text(data: bytes, options: ReadOptions, known: Sequence[str]) -> Table:
-    text, notes = _decode(data, options.encoding)
-    head = text[:4096]
+def _read_text(text: Text, options: ReadOptions, known: Sequence[str], rows: int | None) -> Iterator[Table]:
+    head = next(text.pieces(), "")[:_HEAD]
     if len(_CONTROL.findall(head)) > max(1, len(head) / 20):
-        raise _not_text()
-    if _JSON_START.match(head):
-        table = read_json_records(text, options)
-    else:
-        from ridgeserve.tables.formats.delimited import read_delimited
+        raise not_text_error()
+    if _JSON_ARRAY.match(head):
+        return iter([read_json_array(text, options)])
+    if _JSON_LINES.match(head):
+        return read_json_lines(text, options, rows)
+    from ridgeserve.tables.formats.delimited import read_delimited
 
-        table = read_delimited(text, options, known)
-    table.notes[:0] = notes
-    return table
+    return read_delimited(text, options, known, rows)
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, list[Note]]:
-    from charset_normalizer import from_bytes
+def _head(file: BinaryIO) -> bytes:
+    file.seek(0)
+    head = file.read(_HEAD)
+    file.seek(0)
+    return head
 
-    if encoding:
+
+@contextmanager
+def _expanded(file: BinaryIO) -> Iterator[BinaryIO]:
+    if not _head(file).startswith(b"\x1f\x8b"):
+        yield file
+        return
+    with SpooledTemporaryFile(16 * CHUNK_BYTES) as plain, gzip.GzipFile(fileobj=file, mode="rb") as packed:
         try:
-            return data.decode(encoding).removeprefix("\ufeff"), []
-        except UnicodeError as error:
+            while chunk := packed.read(CHUNK_BYTES):
+                check_expanded(packed.tell())
+                plain.write(chunk)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise UnreadableError(
-                "wrong_encoding",
-                f"The file is not {encoding} text ({error}). Correct `encoding`, or leave it out.",
+                "damaged_file", f"The gzip file is damaged or cut short ({error}). Send it again."
             ) from None
-    # With next to nothing to score, validity decides; scoring takes UTF-8's "£" for Latin-1's "Â£".
-    match = from_bytes(
-        data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise _not_text()
-    message = "The file was read as Windows-1252 (Latin-1). If its letters look wrong, set `encoding`."
-    return str(match), [Note("encoding_guessed", message)] if match.encoding == "cp1252" else []
-
-
-def _not_text() -> UnreadableError:
-    return UnreadableError(
-        "unknown_format",
-        f"The file is binary, or text in an unusual encoding; for text, set `encoding`. {_FORMATS}",
-    )
-
-
-def _gunzip(data: bytes) -> bytes:
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            # Measured before it is kept, so that a file past the limit takes no memory.
-            while stream.read(2**20):
-                check_expanded(stream.tell())
-            stream.seek(0)
-            return stream.read()
-    except (OSError, EOFError, zlib.error) as error:
-        raise UnreadableError(
-            "damaged_file", f"The gzip file is damaged or cut short ({error}). Send it again."
-        ) from None
+        yield cast(BinaryIO, plain)

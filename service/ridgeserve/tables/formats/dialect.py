@@ -1,7 +1,6 @@
 """Works out which delimiter a text uses, from its first rows."""
 
 import csv
-import io
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -47,9 +46,13 @@ def split_rows(
         ) from None
 
 
-def read_head(text: str, delimiter: str | None, known: frozenset[str]) -> Head:
-    end = text.find("\n", _HEAD_CHARACTERS)
-    lines = list(islice(io.StringIO(text if end < 0 else text[:end]), 5 * HEAD_ROWS))
+def read_head(source: Iterable[str], delimiter: str | None, known: frozenset[str]) -> Head:
+    lines, size = [], 0
+    for line in islice(source, 5 * HEAD_ROWS):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS:
+            break
     if delimiter:
         return _split_head(lines, delimiter)
     heads, faults = [], []

@@ -1,7 +1,9 @@
 """Makes a table of the cells below a header, leaving out the empty rows and columns and a row of totals."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,34 +22,86 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.I
 _CELLS_SAMPLED = 5000
 
 
-def build_table(
+class Block(NamedTuple):
+    """Some rows. `present[column, row]` says which cells are not empty, and `lines` numbers the rows."""
+
+    columns: Sequence[Cells]
+    present: Mask
+    lines: Indices
+
+
+class _Survey:
+    """What one pass over all the blocks shows."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.has_values: Any = False
+        # The rows that are not empty, and all rows up to the last of those.
+        self.filled = self.spanned = 0
+        self.last_line = 0
+        self.last_cells: list[Any] = []
+        self._votes: Counter[str] = Counter()
+        above = 0
+        for block in blocks:
+            self.has_values = self.has_values | block.present.any(axis=1)
+            rows = np.flatnonzero(block.present.any(axis=0))
+            if len(rows):
+                self.filled += len(rows)
+                self.spanned, self.last_line = above + rows[-1] + 1, block.lines[rows[-1]]
+                self._sample(block.columns, rows)
+            above += len(block.lines)
+
+    def _sample(self, columns: Sequence[Cells], rows: Indices) -> None:
+        sample = np.union1d(rows[:: len(rows) * len(columns) // _CELLS_SAMPLED + 1], rows[-1:])
+        cells = [column.take(sample).given() for column in columns]
+        self.last_cells = [column[-1] for column in cells]
+        self._votes.update(decimal_votes(cell for column in cells for cell in column if isinstance(cell, str)))
+
+    def decimal_mark(self) -> str | None:
+        """The mark that cells from all over the table point to, if they agree."""
+        marks = [mark for mark, count in self._votes.items() if count > self._votes.total() / 20]
+        return marks[0] if len(marks) == 1 else None
+
+
+def build_tables(
     header: Row | None,
-    columns: Sequence[Cells],
-    present: Mask,
-    lines: Indices,
+    blocks: Callable[[], Iterable[Block]],
     *,
     options: ReadOptions,
     origin: Origin,
     known: frozenset[str],
     notes: list[Note],
-) -> Table:
-    """`present[column, row]` says which cells are not empty, and `lines` numbers the rows."""
-    used = _used_columns(header, np.asarray(present.any(axis=1)), known)
-    columns = [columns[index] for index in used]
+) -> Iterator[Table]:
+    """A table for each block that has rows, or one with none. All is decided first, from every block."""
+    survey = _Survey(blocks())
+    used = _used_columns(header, survey.has_values, known)
     names, renamed = unique_names([header[index] for index in used]) if header else (positional_names(len(used)), [])
-    rows = _used_rows(np.asarray(present.any(axis=0)), len(columns))
     notes = notes + renamed
-    if len(rows) and (gaps := rows[-1] + 1 - len(rows)):
+    # In a single column an empty row is a missing value, and dropping it would shift the predictions below.
+    keep_empty = len(used) == 1
+    if not keep_empty and (gaps := survey.spanned - survey.filled):
         notes.append(Note("empty_rows", f"Skipped {counted(gaps, 'empty row')} within the table."))
-    if total := _total_label(columns, rows):
+    if total := _total_label(survey, used, blocks):
         notes.append(Note("total_row", f"Skipped the last row, as {quoted(total)} marks it as a row of totals."))
-        rows = rows[:-1]
-    decimal = options.decimal or _decimal_mark(columns, rows)
+    decimal = options.decimal or survey.decimal_mark()
     if decimal == "," and not options.decimal:
         notes.append(Note("decimal_comma", "Numbers were read with a decimal comma. If that is wrong, set `decimal`."))
-    origin = origin._replace(named=header is not None, typed=False, decimal=decimal, lines=lines[rows])
-    whole = len(rows) == len(lines)
-    return Table(names, len(rows), lambda at: columns[at] if whole else columns[at].take(rows), options, origin, notes)
+    origin = origin._replace(named=header is not None, typed=False, decimal=decimal)
+
+    def table(block: Block, rows: Indices, notes: list[Note]) -> Table:
+        def load(at: int) -> Cells:
+            column = block.columns[used[at]]
+            return column if len(rows) == len(block.lines) else column.take(rows)
+
+        return Table(names, len(rows), load, options, origin._replace(lines=block.lines[rows]), notes)
+
+    for block in blocks():
+        within = block.lines < survey.last_line + (total is None)
+        rows = np.flatnonzero(within & (keep_empty | block.present.any(axis=0)))
+        if len(rows) or not survey.filled:
+            yield table(block, rows, notes)
+            notes = []
+        if not within.all():
+            return
 
 
 def empty_error() -> UnusableError:
@@ -66,25 +120,11 @@ def _used_columns(header: Row | None, has_values: Mask, known: frozenset[str]) -
     return list(range(width))
 
 
-def _used_rows(has_values: Mask, width: int) -> Indices:
-    rows = np.flatnonzero(has_values)
-    # In a single column an empty row is a missing value, and dropping it would shift the predictions below.
-    return np.arange(rows[-1] + 1) if width == 1 and len(rows) else rows
-
-
-def _total_label(columns: Sequence[Cells], rows: Indices) -> str | None:
-    if len(rows) < 3:
-        return None
-    for column in columns[:3]:
-        label = column.at(rows[-1])
+def _total_label(survey: _Survey, used: list[int], blocks: Callable[[], Iterable[Block]]) -> str | None:
+    """A word such as "Total" near the start of the last row, unless other rows have it there too."""
+    for index in used[:3] if survey.filled >= 3 else ():
+        label = survey.last_cells[index]
         if isinstance(label, str) and _TOTAL.fullmatch(label):
-            return label if label not in column.take(rows[:-1]).distinct.values else None
+            above = (block.columns[index].take(np.flatnonzero(block.lines < survey.last_line)) for block in blocks())
+            return None if any(label in cells.distinct.values for cells in above) else label
     return None
-
-
-def _decimal_mark(columns: Sequence[Cells], rows: Indices) -> str | None:
-    """The mark that cells from all over the table point to, if they agree."""
-    sample = rows[:: len(rows) * len(columns) // _CELLS_SAMPLED + 1]
-    votes = decimal_votes(cell for column in columns for cell in column.take(sample).given() if isinstance(cell, str))
-    marks = [mark for mark, count in votes.items() if count > sum(votes.values()) / 20]
-    return marks[0] if len(marks) == 1 else None

@@ -1,34 +1,85 @@
 """JSON Lines, or one JSON array of records."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from ridgeserve.errors import UnreadableError
+from ridgeserve.errors import UnreadableError, UnusableError
+from ridgeserve.tables.cells import ValueCells
+from ridgeserve.tables.formats.text import Text
 from ridgeserve.tables.formats.values import from_matrix, from_records
+from ridgeserve.tables.limits import check_shape, part_rows
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.table import Origin, Table
+from ridgeserve.tables.wording import quoted
+
+# A record, after the number of its line.
+Numbered = tuple[int, dict[str, Any]]
+
+_RECORDS_HELD = 500
 
 
-def read_json_records(text: str, options: ReadOptions) -> Table:
-    if text.lstrip().startswith("["):
-        rows = _decode(text, "The file")
-        if rows and isinstance(rows[0], list):
-            return from_matrix(rows, options=options)
-        return from_records(rows, options)
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
-    rows = [_decode(lines[number - 1], f"Line {number}") for number in numbers]
-    return from_records(rows, options, Origin(lines=np.array(numbers)))
+def read_json_array(text: Text, options: ReadOptions) -> Table:
+    rows = _decode("".join(text.pieces()))
+    return from_matrix(rows, options=options) if rows and isinstance(rows[0], list) else from_records(rows, options)
 
 
-def _decode(text: str, place: str) -> Any:
+def read_json_lines(text: Text, options: ReadOptions, rows: int | None) -> Iterator[Table]:
+    if rows is None:
+        yield _table(_records(text), (), options)
+        return
+    # A key that a whole part lacks is still a column of that part.
+    keys: dict[str, Any] = {}
+    for count, (_, record) in enumerate(_records(text), 1):
+        keys.update(record)
+        check_shape(count, len(keys), in_parts=True)
+    records = _records(text)
+    while (part := _table(islice(records, part_rows(rows, len(keys))), list(keys), options)).n_rows:
+        yield part
+
+
+def _records(text: Text) -> Iterator[Numbered]:
+    for number, line in enumerate(text.lines(), 1):
+        if line.isspace():
+            continue
+        record = _decode(line, number)
+        if not isinstance(record, dict):
+            raise UnusableError("invalid_shape", f"Line {number} is {quoted(record)}. Give one object on each line.")
+        yield number, record
+
+
+def _table(records: Iterator[Numbered], names: Sequence[str], options: ReadOptions) -> Table:
+    """Keeps columns, which take less than half the memory of records."""
+    columns: dict[str, list[Any]] = {name: [] for name in names}
+    lines: list[int] = []
+    while batch := list(islice(records, _RECORDS_HELD)):
+        numbers, held = zip(*batch, strict=True)
+        added = _new_keys(held, columns)
+        check_shape(len(lines) + len(held), len(columns) + len(added))
+        columns |= {name: [None] * len(lines) for name in added}
+        for name, column in columns.items():
+            column += [record.get(name) for record in held]
+        lines += numbers
+    cells = list(map(ValueCells, columns.values()))
+    return Table(tuple(columns), len(lines), cells.__getitem__, options, Origin(lines=np.array(lines)))
+
+
+def _new_keys(records: Iterable[dict[str, Any]], columns: dict[str, Any]) -> list[str]:
+    keys: dict[str, Any] = {}
+    for record in records:
+        keys.update(record)
+    return [key for key in keys if key not in columns]
+
+
+def _decode(text: str, line: int | None = None) -> Any:
     try:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise UnreadableError(
             "invalid_json",
-            f"{place} is not valid JSON ({error}). Give one object on each line, or one array of objects, "
-            "with null for a missing value.",
+            f"{f'Line {line}' if line else 'The file'} is not valid JSON ({error}). "
+            "Give one object on each line, or one array of objects, with null for a missing value.",
         ) from None

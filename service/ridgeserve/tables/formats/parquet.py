@@ -1,6 +1,7 @@
 """Parquet files."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,7 +10,7 @@ from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.tables.cells import Cells, ValueCells
 from ridgeserve.tables.formats.arrow_cells import ArrowCells
 from ridgeserve.tables.formats.names import unique_names
-from ridgeserve.tables.limits import check_expanded, check_shape
+from ridgeserve.tables.limits import check_expanded, check_shape, part_rows
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.table import Origin, Table
 from ridgeserve.tables.wording import quoted
@@ -17,29 +18,39 @@ from ridgeserve.tables.wording import quoted
 _BATCH_ROWS = 4096
 
 
-def read_parquet(data: bytes, options: ReadOptions) -> Table:
+def read_parquet(file: BinaryIO, options: ReadOptions, rows: int | None) -> Iterator[Table]:
     try:
-        arrow = _load(pq.ParquetFile(pa.BufferReader(data)))
+        for index, arrow in enumerate(_load(pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False), rows)):
+            yield _table(arrow, options, first=index == 0)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UnreadableError(
             "damaged_file", f"The Parquet file is damaged or cut short ({error}). Send it again."
         ) from None
-    names, notes = unique_names(arrow.column_names)
-    return Table(names, arrow.num_rows, lambda index: _cells(arrow[index], names[index]), options, Origin(), notes)
 
 
-def _load(file: Any) -> Any:
+def _load(file: Any, rows: int | None) -> Iterator[Any]:
     metadata = file.metadata
-    check_shape(metadata.num_rows, metadata.num_columns)
+    check_shape(metadata.num_rows, metadata.num_columns, in_parts=rows is not None)
     check_expanded(sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups)))
+    step = part_rows(rows, metadata.num_columns) if rows else metadata.num_rows
     # Repeated values take no room in the file, so the size is also measured as they are read.
-    batches, size = [], 0
-    for batch in file.iter_batches(_BATCH_ROWS):
+    batches, held, size = [], 0, 0
+    for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
         size += batch.nbytes
         check_expanded(size)
         batch.validate(full=True)
         batches.append(batch)
-    return pa.Table.from_batches(batches, file.schema_arrow)
+        held += len(batch)
+        while held > step > 0:
+            arrow = pa.Table.from_batches(batches)
+            yield arrow[:step]
+            batches, held = arrow[step:].to_batches(), held - step
+    yield pa.Table.from_batches(batches, file.schema_arrow)
+
+
+def _table(arrow: Any, options: ReadOptions, *, first: bool) -> Table:
+    names, notes = unique_names(arrow.column_names)
+    return Table(names, len(arrow), lambda at: _cells(arrow[at], names[at]), options, Origin(), notes if first else ())
 
 
 def _cells(column: Any, name: str) -> Cells:

@@ -41,7 +41,7 @@ def from_matrix(
     return Table(names, len(rows), lambda index: ValueCells(cells[index::columns]), options, _ARRAY, (), matrix, rows)
 
 
-def from_records(rows: list[Any], options: ReadOptions = DEFAULT_OPTIONS, origin: Origin = _RECORDS) -> Table:
+def from_records(rows: list[Any], options: ReadOptions = DEFAULT_OPTIONS) -> Table:
     """A key that a record lacks is a missing value there."""
     if not isinstance(rows, list):
         raise UnusableError("invalid_shape", f'`rows` is {quoted(rows)}. Give a list such as [{{"area": 70}}].')
@@ -59,7 +59,7 @@ def from_records(rows: list[Any], options: ReadOptions = DEFAULT_OPTIONS, origin
         name = names[index]
         return ValueCells([row.get(name) for row in rows])
 
-    return Table(names, len(rows), load, options, origin, (), None, rows)
+    return Table(names, len(rows), load, options, _RECORDS, (), None, rows)
 
 
 def _from_array(array: NDArray[Any], flat_is_row: bool, options: ReadOptions) -> Table:

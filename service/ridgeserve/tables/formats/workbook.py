@@ -15,7 +15,7 @@ from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.cells import ValueCells
 from ridgeserve.tables.date_spelling import format_clock
-from ridgeserve.tables.formats.grid import build_table, empty_error
+from ridgeserve.tables.formats.grid import Block, build_tables, empty_error
 from ridgeserve.tables.formats.header import HEAD_ROWS, Row, count_known, find_start, start_notes
 from ridgeserve.tables.limits import check_expanded, check_shape, check_sheet
 from ridgeserve.tables.options import ReadOptions
@@ -51,16 +51,20 @@ def read_workbook(data: bytes, options: ReadOptions, known: Sequence[str]) -> Ta
     start = find_start(head, options.header, expected)
     first = start.row + start.named
     columns = [[_cell(row[index]) for row in rows[first:]] for index in range(len(head[0]))]
-    return build_table(
-        head[start.row] if start.named else None,
+    block = Block(
         [ValueCells(column) for column in columns],
         np.array([[cell is not None for cell in column] for column in columns], dtype=bool),
         np.arange(first, len(rows)) + sheet.start[0] + 1,
+    )
+    (table,) = build_tables(
+        head[start.row] if start.named else None,
+        lambda: [block],
         options=options,
         origin=Origin(line_word="sheet row"),
         known=expected,
         notes=notes + start_notes(head, start, options.header),
     )
+    return table
 
 
 def _check_archive(archive: zipfile.ZipFile) -> None:
