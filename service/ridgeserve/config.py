@@ -1,32 +1,12 @@
 """How the service runs. Each field is a flag of `ridgeserve serve` and a RIDGESERVE_<NAME> variable."""
 
-import math
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-CGROUP = Path("/sys/fs/cgroup")
-
-
-def usable_cores() -> int:
-    """The cores this process may run on, capped by a container's CPU quota."""
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(visible, cpu_quota(CGROUP) or visible)
-
-
-def cpu_quota(cgroup: Path) -> int | None:
-    """The quota in whole cores, from cgroup version 2 or 1; None where there is none."""
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        try:
-            quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
-        except (OSError, ValueError):
-            continue
-        if quota > 0:
-            return math.ceil(quota / period)
-    return None
+from ridgeserve.resources import usable_cores
 
 
 def _about(description: str, least: float | None = None, most: float | None = None) -> dict[str, Any]:
@@ -67,3 +47,6 @@ class Config:
         default=None, metadata=_about("Keep only this many newest versions of a model, and those with an alias.", 1)
     )
     max_job_seconds: float = field(default=21_600.0, metadata=_about("The longest that one job may run.", 0.1))
+    scheduler: str | None = field(
+        default=None, metadata=_about("The address of a Dask scheduler, to spread fits over its workers.")
+    )

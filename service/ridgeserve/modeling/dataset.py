@@ -89,7 +89,7 @@ def usable_rows(
     if classifies:
         labelled = np.array([label is not None for label in read_labels(table, targets[0])], dtype=np.bool_)
     else:
-        labelled = ~np.isnan(read_values(table, targets)).any(axis=1)
+        labelled = ~np.logical_or.reduce(np.isnan(read_values(table, targets)), axis=1)
     named = " or ".join(map(repr, targets))
     if not labelled.any():
         raise UnusableError("empty_table", f"No row has a value for the target {named}. Check `target` and `missing`.")

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from ridgeserve.modeling.diagnostics import ResidualReport, SpectrumReport
 from ridgeserve.modeling.outputs import Label
 from ridgeserve.notes import Note
 from ridgeserve.tables import ColumnInfo
@@ -83,4 +84,98 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     prior_variance: float | list[float] | None = None
     example: dict[str, Any]
     cv: CvReport | None = None
+    notes: list[Note] = []
+
+
+class WorstRow(msgspec.Struct):
+    """`predicted` is what the model says of this training row when fitted without it."""
+
+    index: int
+    target: Any
+    predicted: Any
+    residual: float
+    values: dict[str, Any]
+
+
+class HeldOut(msgspec.Struct):
+    """A sample of training rows with their out-of-sample predictions, for plots."""
+
+    index: list[int]
+    actual: list[Any]
+    predicted: list[Any]
+
+
+class Residuals(msgspec.Struct):
+    likelihood: ResidualReport | None
+    worst_rows: list[WorstRow]
+    held_out: HeldOut
+
+
+class Prediction(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Each list has an entry for every row that was sent, which is null if the row was skipped."""
+
+    model: str | None = None
+    version: int | None = None
+    predictions: list[Any]
+    lower: list[Any] | None = None
+    upper: list[Any] | None = None
+    std: list[Any] | None = None
+    classes: list[Label] | None = None
+    scores: list[Any] | None = None
+    probabilities: list[Any] | None = None
+    keep: dict[str, list[Any]] | None = None
+    notes: list[Note]
+
+
+class Evaluation(Metrics, kw_only=True, omit_defaults=True):
+    model: str | None = None
+    version: int | None = None
+    notes: list[Note]
+
+
+class Influence(msgspec.Struct, omit_defaults=True):
+    """One training point's part in a prediction: `similarity` × `alpha`."""
+
+    index: int
+    similarity: float
+    alpha: float
+    contribution: float
+    values: dict[str, Any] | None = None
+    target: Any = None
+
+
+class Explanation(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """`prediction` is both `intercept` + the contributions + `rest`, and `baseline` + the `features`.
+
+    For a classifier it is the score of the class `output`, and `label` is the class that is predicted.
+    """
+
+    prediction: float
+    label: Label | None = None
+    output: Label | None = None
+    intercept: float
+    rest: float
+    baseline: float
+    features: dict[str, float]
+    points: list[Influence]
+
+
+class Explanations(msgspec.Struct, kw_only=True, omit_defaults=True):
+    model: str | None = None
+    version: int | None = None
+    explanations: list[Explanation]
+    notes: list[Note]
+
+
+class Diagnostics(SpectrumReport, kw_only=True, frozen=True):
+    """`weights` and `intercept` are given for the linear kernel, in the features' own units."""
+
+    model: str | None = None
+    version: int | None = None
+    weights: dict[str, float | list[float]] | None = None
+    intercept: float | list[float] | None = None
+    gaussian_log_likelihood: float | None = None
+    laplacian_log_likelihood: float | None = None
+    worst_rows: list[WorstRow] = []
+    held_out: HeldOut | None = None
     notes: list[Note] = []

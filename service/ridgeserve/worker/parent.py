@@ -12,10 +12,11 @@ from multiprocessing.connection import wait
 
 from threadpoolctl import ThreadpoolController
 
-from ridgeserve.config import Config, usable_cores
+from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError, UnavailableError
 from ridgeserve.operations import execution
 from ridgeserve.operations.leases import Lease, Leases
+from ridgeserve.resources import usable_cores
 from ridgeserve.worker.child import Child, Ending, Execute, Progress, unexpected
 
 POLL_SECONDS = 0.025

@@ -34,7 +34,8 @@ class Grid(NamedTuple):
 def walk(grid: Grid, evaluate: Callable[[list[float]], dict[float, float]]) -> dict[float, float]:
     """The score of every value tried. `evaluate` may leave out values that have none."""
     first, last = grid.steps[0], grid.steps[-1]
-    scores, fresh = {}, grid.values(grid.steps) or [grid.center]
+    scores: dict[float, float] = {}
+    fresh = grid.values(grid.steps) or [grid.center]
     while fresh:
         found = evaluate(fresh)
         if scores and not found:

@@ -12,9 +12,10 @@ def make_folds(plan: Plan, rows: int, groups: Indices | None, times: Floats | No
     """None means leave-one-out."""
     seed = plan.spec.seed if plan.spec.shuffle and times is None else None
     units, unit_name = np.arange(rows), "rows"
-    if groups is not None or times is not None:
-        units = np.unique(times if groups is None else groups, return_inverse=True)[1]  # type: ignore[arg-type]
-        unit_name = "different values of `time`" if groups is None else "different values of `groups`"
+    if groups is not None:
+        units, unit_name = groups, "different values of `groups`"
+    elif times is not None:
+        units, unit_name = np.unique(times, return_inverse=True)[1], "different values of `time`"
     count = int(units.max()) + 1
 
     if plan.scheme == "loo":

@@ -1,0 +1,51 @@
+"""Out-of-sample predictions, corrected for how much tuning on the same rows flatters them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgeserve.arrays import Floats, Indices
+from ridgeserve.modeling.tuning.choice import Choice, Validation
+from ridgeserve.numerics.problem import Problem
+
+RESAMPLES = 200
+MOST_RIVALS = 200
+
+
+class Unseen(NamedTuple):
+    """`predicted` are the outputs for `rows` of fits that did not see them; `corrected` are those made no better
+    than new rows' would be. `extra_error_rate` is what choosing among candidates hides of a classifier's errors.
+    """
+
+    rows: Indices
+    predicted: Floats
+    corrected: Floats
+    extra_error_rate: float = 0.0
+
+
+def corrected_for_tuning(choice: Choice, validation: Validation, problem: Problem) -> Unseen:
+    rows, predicted = validation.scorer.held_out, validation.predicted
+    stretch = np.ones(len(problem))
+    if learnt := choice.winner.learnt:
+        stretch[learnt.tuned_on] = learnt.optimism**0.5
+    seen, unseen = _selection_losses(validation, problem.weights[rows], choice.plan.spec.seed)
+    scoring = validation.scorer.scoring
+    if scoring != "error_rate" and unseen > seen > 0:
+        stretch *= (unseen / seen) ** (0.5 if scoring == "mse" else 1.0)
+    corrected = predicted + (stretch[rows, None] - 1) * (predicted - problem.targets[rows])
+    return Unseen(rows, predicted, corrected, max(unseen - seen, 0.0) if scoring == "error_rate" else 0.0)
+
+
+def _selection_losses(validation: Validation, weights: Floats, seed: int) -> tuple[float, float]:
+    """The loss of the winner, and of whichever wins on a resample, both on the rows that the resample left out."""
+    scores = sorted((score for sweep in validation.sweeps for score in sweep.scores), key=lambda score: score.value)
+    losses = np.array([score.losses for score in [validation.best, *scores[:MOST_RIVALS]]])
+    weights = weights[validation.scorer.kept]
+    weights = weights / weights.max()
+    counts = np.random.default_rng(seed).poisson(1.0, (RESAMPLES, len(weights)))
+    left_out = (counts == 0) * weights
+    if not left_out.any():
+        return 0.0, 0.0
+    left_out /= left_out.sum()
+    winners = ((counts * weights) @ losses.T).argmin(axis=1)
+    return float((left_out @ losses[0]).sum()), float(np.vdot(left_out, losses[winners]))

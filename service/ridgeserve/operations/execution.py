@@ -1,0 +1,48 @@
+"""What a job's process does. It reads and writes blobs, and leaves the database to the worker."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ridgeserve.config import Config
+from ridgeserve.modeling import artifact
+from ridgeserve.modeling.progress import Progress
+from ridgeserve.modeling.spec import parse_spec
+from ridgeserve.modeling.training import cross_validate, train
+from ridgeserve.operations.catalog import Serving, compared, serving_version
+from ridgeserve.operations.payloads import read_upload
+from ridgeserve.operations.storage import open_blobs, translated
+from ridgeserve_store import Blob, Job, Store
+
+
+class Task(NamedTuple):
+    """`serving` is the version that a training job's model will be compared with."""
+
+    job: Job
+    serving: Serving | None
+    config: Config
+
+
+class Outcome(NamedTuple):
+    info: dict[str, Any]
+    artifact: Blob | None = None
+
+
+def task_for(store: Store, job: Job, config: Config) -> Task:
+    return Task(job, serving_version(store, job.model) if job.model else None, config)
+
+
+def execute(task: Task, progress: Progress) -> Outcome:
+    job, config = task.job, task.config
+    blobs, spec = open_blobs(config), parse_spec(job.request["settings"])
+    memory = config.memory_limit_mb and config.memory_limit_mb * 2**20
+    assert job.upload is not None
+    progress("reading", 0.0)
+    with translated(), blobs.open(job.upload) as file:
+        table = read_upload(file, job.request["form"], spec)
+    if job.kind == "cv":
+        return Outcome(msgspec.to_builtins(cross_validate(table, spec, progress, memory)))
+    model = compared(train(table, spec, progress, memory), task.serving)
+    progress("saving", 0.98)
+    with translated():
+        return Outcome(msgspec.to_builtins(model.info), blobs.write(lambda file: artifact.dump(model, file)))
