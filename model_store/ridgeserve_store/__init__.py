@@ -1,7 +1,8 @@
-"""Model versions, aliases, a job queue and blobs. The store knows bytes and JSON, and nothing of models."""
+"""Model versions, aliases, a job queue, keys and blobs. The store knows bytes and JSON, and nothing of models."""
 
 from ridgeserve_store.blobs import Blobs
 from ridgeserve_store.errors import Conflict, Corrupt, LeaseLost, Missing, QueueFull, StoreError, Unavailable
+from ridgeserve_store.places import has_embedded_store, open_blobs
 from ridgeserve_store.records import MAX_ATTEMPTS, Blob, Job, JobTotal, Key, Lease, ModelEntry, Version
 from ridgeserve_store.store import Store
 
@@ -23,4 +24,6 @@ __all__ = [
     "StoreError",
     "Unavailable",
     "Version",
+    "has_embedded_store",
+    "open_blobs",
 ]

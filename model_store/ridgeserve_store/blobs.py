@@ -1,71 +1,52 @@
-"""Immutable files under random keys, written atomically and verified before they are read."""
+"""Immutable files under random keys, written whole or not at all, and verified before they are read."""
 
 import errno
 import hashlib
 import logging
-import os
 import re
-import time
-import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ridgeserve_store.errors import Corrupt, Unavailable, disk_failure, using_disk
 from ridgeserve_store.records import Blob
 
 DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS}
-KEY = re.compile("[0-9a-f]{32}")
-OWNER = "catalog-id"
 ABANDONED_AFTER_SECONDS = 24 * 3600
+KEY = re.compile("[0-9a-f]{32}")
+# Beside the blobs, this file names the one catalogue that may use and sweep them.
+OWNER = "catalog-id"
+
+Fill = Callable[[BinaryIO], object]
 
 log = logging.getLogger(__name__)
 
 
-class Blobs:
-    def __init__(self, root: Path) -> None:
-        self.root = root.absolute()
-        self._partial = self.root / "partial"
-        with using_disk(self.root):
-            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._partial.mkdir(exist_ok=True)
+class Blobs(ABC):
+    def __init__(self, place: str, disk: Path) -> None:
+        self.place = place
+        self._disk = disk
 
-    def write(self, fill: Callable[[BinaryIO], object]) -> Blob:
-        """Store what `fill` writes. The blob is on disk for good once this returns."""
-        key = uuid.uuid4().hex
-        partial, final = self._partial / key, self.root / key
-        self._remove_abandoned()
-        try:
-            self._fill(partial, fill)
-            with using_disk(self.root):
-                blob = _seal(partial)
-                partial.rename(final)
-                _sync_folder(self.root)
-        except BaseException:
-            for path in (partial, final):
-                with suppress(OSError):
-                    path.unlink()
-            raise
-        return blob
+    @abstractmethod
+    def write(self, fill: Fill) -> Blob:
+        """Store what `fill` writes to a real file. The blob is stored for good once this returns."""
 
     @contextmanager
     def open(self, blob: Blob) -> Iterator[BinaryIO]:
-        """Yield the very file that was verified, so that it cannot be swapped or deleted in between."""
-        with ExitStack() as stack:
-            with using_disk(self.root):
-                try:
-                    file = stack.enter_context((self.root / blob.key).open("rb"))
-                except FileNotFoundError:
-                    raise _corrupt("blob_missing", blob, "is gone") from None
-                if hashlib.file_digest(file, "sha256").hexdigest() != blob.sha256:
+        """Yield the very local file that was verified, so that it cannot be swapped or deleted in between."""
+        fetched = self._fetch(blob.key)
+        if fetched is None:
+            raise _corrupt("blob_missing", blob, "is gone")
+        with fetched as file:
+            with using_disk(self._disk):
+                if checksum(file) != blob.sha256:
                     raise _corrupt("checksum_mismatch", blob, "is damaged: it does not match its checksum")
-                file.seek(0)
             yield file
 
-    def delete(self, blob: Blob) -> None:
-        with using_disk(self.root):
-            (self.root / blob.key).unlink(missing_ok=True)
+    @abstractmethod
+    def delete(self, blob: Blob) -> None: ...
 
     def discard(self, blob: Blob) -> None:
         """Delete after a commit, when a leftover file must not make a finished change look failed."""
@@ -74,62 +55,41 @@ class Blobs:
         except Unavailable as error:
             log.warning("The unused file %s was left behind. %s", blob.key, error)
 
+    @abstractmethod
     def listing(self) -> dict[str, float]:
         """Every blob's key, and when it was written."""
-        written = {}
-        with using_disk(self.root):
-            for path in self.root.iterdir():
-                with suppress(FileNotFoundError):
-                    written[path.name] = path.stat().st_mtime
-        return {key: moment for key, moment in written.items() if KEY.fullmatch(key)}
 
-    def owner(self) -> str | None:
-        with using_disk(self.root), suppress(FileNotFoundError):
-            return (self.root / OWNER).read_text()
-        return None
+    @abstractmethod
+    def owner(self) -> str | None: ...
 
-    def set_owner(self, catalog_id: str) -> None:
-        blob = self.write(lambda file: file.write(catalog_id.encode()))
-        with using_disk(self.root):
-            (self.root / blob.key).rename(self.root / OWNER)
+    @abstractmethod
+    def set_owner(self, catalog_id: str) -> None: ...
 
-    def ping(self) -> None:
-        if not all(os.access(folder, os.W_OK | os.X_OK) for folder in (self.root, self._partial)):
-            raise disk_failure(self.root, OSError("the folder is gone or cannot be written to"))
+    @abstractmethod
+    def ping(self) -> None: ...
 
-    def _fill(self, path: Path, fill: Callable[[BinaryIO], object]) -> None:
-        with using_disk(self.root):
-            file = path.open("xb")
+    @abstractmethod
+    def _fetch(self, key: str) -> BinaryIO | None: ...
+
+    def _fill(self, file: BinaryIO, fill: Fill) -> None:
         try:
             with file:
                 fill(file)
         except OSError as error:
             # A client that hangs up mid-upload also raises OSError, and is no fault of the disk.
             if error.errno in DISK_ERRORS:
-                raise disk_failure(self.root, error) from error
+                raise disk_failure(self._disk, error) from error
             raise
 
-    def _remove_abandoned(self) -> None:
-        """A process killed while writing cannot clean up after itself."""
-        with suppress(OSError):
-            for path in self._partial.iterdir():
-                if path.stat().st_mtime < time.time() - ABANDONED_AFTER_SECONDS:
-                    path.unlink()
 
-
-def _seal(path: Path) -> Blob:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        return Blob(path.name, hashlib.file_digest(file, "sha256").hexdigest(), path.stat().st_size)
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def checksum(file: Any) -> str:
+    """Of the whole file, which is left at its start."""
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()
+    file.seek(0)
+    return digest
 
 
 def _corrupt(code: str, blob: Blob, cause: str) -> Corrupt:
-    return Corrupt(code, f"The stored file {blob.key} {cause}. Restore it from a backup, or train or import again.")
+    remedy = "Put it back from a backup with `ridgeserve restore --repair`, or train or import again."
+    return Corrupt(code, f"The stored file {blob.key} {cause}. {remedy}")

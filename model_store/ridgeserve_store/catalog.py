@@ -21,7 +21,10 @@ class Catalog:
         self._blobs = blobs
 
     def revision(self) -> object | None:
-        """Take it before a lookup; the answer holds while it stays equal. None means: do not cache."""
+        """Take it before a lookup; the answer holds while it stays equal. None means: do not cache.
+
+        It costs no query, and so shows only the changes made through this home.
+        """
         return self._database.revision.current()
 
     def add(self, name: str, blob: Blob, info: Json) -> Version:

@@ -28,7 +28,7 @@ class Corrupt(StoreError):
 
 
 class Unavailable(StoreError):
-    """The database or the disk failed."""
+    """The database, the disk or the bucket failed."""
 
 
 class QueueFull(StoreError):
@@ -37,6 +37,10 @@ class QueueFull(StoreError):
 
 class LeaseLost(StoreError):
     """The job is no longer this worker's to run."""
+
+
+def not_storable(cause: object) -> StoreError:
+    return StoreError("not_storable", f"The store takes only valid Unicode text and JSON values: {cause}.")
 
 
 def disk_failure(place: Path, error: OSError) -> Unavailable:

@@ -46,7 +46,13 @@ class Jobs(Queue):
     def renew(self, lease: Lease, lease_seconds: float, stage: str, fraction: float) -> None:
         with self._database.writing() as connection:
             _check(connection, lease)
-            set_job(connection, lease.job.id, lease_until=NOW + lease_seconds, stage=stage, fraction=fraction)
+            set_job(
+                connection,
+                lease.job.id,
+                lease_until=NOW + lease_seconds,
+                stage=stage.replace("\0", ""),
+                fraction=fraction,
+            )
 
     def release(self, lease: Lease) -> None:
         """Put the job back in its place in the queue, without using up an attempt."""

@@ -1,4 +1,4 @@
-"""A counter in shared memory that tells every process on the machine when the catalogue changed.
+"""A counter in shared memory that tells every process with this home when the catalogue changed.
 
 It is odd from just before a commit until just after. A reader that takes the counter, then queries, may
 reuse the answer for as long as the counter keeps the same even value.

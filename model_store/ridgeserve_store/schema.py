@@ -34,7 +34,7 @@ def upgrade(connection: Connection) -> None:
         if found is not None and found not in known:
             raise Unavailable(
                 "store_too_new",
-                f"This store was written by a newer release of ridgeserve (schema {found}; this release "
-                f"knows up to {HEAD}). Upgrade ridgeserve, or choose another --home.",
+                f"This store was written by a newer release of ridgeserve, or by another program (schema {found}; "
+                f"this release knows up to {HEAD}). Upgrade ridgeserve, or choose another --home or --database.",
             )
         command.upgrade(config, "head")

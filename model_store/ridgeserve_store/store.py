@@ -1,37 +1,44 @@
-"""One home folder: its blobs, its catalogue and its job queue."""
+"""One store: its blobs, its catalogue, its job queue and its keys."""
 
 from pathlib import Path
 
-from ridgeserve_store.blobs import Blobs
 from ridgeserve_store.errors import using_disk
+from ridgeserve_store.places import open_blobs, open_database
 
 
 class Store:
-    """Threads may share one. Each process opens its own, after any fork."""
+    """Threads may share one. Each process opens its own, after any fork.
 
-    def __init__(self, home: Path) -> None:
+    `database` is a postgresql:// URL and `blobs` an s3:// one. What is not given is kept in the home.
+    """
+
+    def __init__(self, home: Path, database: str | None = None, blobs: str | None = None) -> None:
         # Imported here so that a process that only uses blobs does not pay for SQLAlchemy.
         from ridgeserve_store.catalog import Catalog
-        from ridgeserve_store.database import Database
         from ridgeserve_store.jobs import Jobs
         from ridgeserve_store.keys import Keys
+        from ridgeserve_store.ownership import claim_blobs
         from ridgeserve_store.upkeep import Upkeep
 
         self.home = home.absolute()
         with using_disk(self.home):
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.blobs = Blobs(self.home / "blobs")
-        self._database = Database(self.home)
-        self.catalog = Catalog(self._database, self.blobs)
-        self.jobs = Jobs(self._database, self.blobs)
-        self.keys = Keys(self._database)
-        self.upkeep = Upkeep(self._database, self.blobs)
-        self.upkeep.claim_blobs()
+        self.blobs = open_blobs(self.home, database, blobs)
+        self.database = open_database(self.home, database)
+        try:
+            claim_blobs(self.database, self.blobs, embedded=database is None and blobs is None)
+        except BaseException:
+            self.close()
+            raise
+        self.catalog = Catalog(self.database, self.blobs)
+        self.jobs = Jobs(self.database, self.blobs)
+        self.keys = Keys(self.database)
+        self.upkeep = Upkeep(self.database, self.blobs)
 
     def ping(self) -> None:
-        """Raise Unavailable unless the database answers and the blob folder is writable."""
-        self._database.ping()
+        """Raise Unavailable unless the database and the blobs both answer."""
+        self.database.ping()
         self.blobs.ping()
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()

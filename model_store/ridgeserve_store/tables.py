@@ -3,10 +3,10 @@
 Large JSON columns come last, so that reading the small ones never walks through them.
 """
 
+import json
 from typing import Any
 
 from sqlalchemy import (
-    JSON,
     BigInteger,
     Column,
     Double,
@@ -18,11 +18,26 @@ from sqlalchemy import (
     Row,
     Table,
     Text,
+    TypeDecorator,
 )
 
 from ridgeserve_store.records import Blob
 
 LARGEST_INTEGER = 2**31 - 1
+
+
+class JsonText(TypeDecorator[Any]):
+    """JSON kept as plain text, since PostgreSQL's own types refuse some of what SQLite takes, such as NaN."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: object) -> str | None:
+        return None if value is None else json.dumps(value)
+
+    def process_result_value(self, value: str | None, dialect: object) -> Any:
+        return None if value is None else json.loads(value)
+
 
 metadata = MetaData()
 
@@ -43,7 +58,7 @@ versions = Table(
     Column("blob_key", Text, nullable=False),
     Column("blob_sha256", Text, nullable=False),
     Column("blob_size", BigInteger, nullable=False),
-    Column("info", JSON, nullable=False),
+    Column("info", JsonText, nullable=False),
 )
 
 aliases = Table(
@@ -76,9 +91,9 @@ jobs = Table(
     Column("blob_key", Text),
     Column("blob_sha256", Text),
     Column("blob_size", BigInteger),
-    Column("request", JSON, nullable=False),
-    Column("error", JSON(none_as_null=True)),
-    Column("result", JSON(none_as_null=True)),
+    Column("request", JsonText, nullable=False),
+    Column("error", JsonText),
+    Column("result", JsonText),
     Index("jobs_by_id", "id", unique=True),
     Index("jobs_by_idempotency", "idempotency_digest", unique=True),
     Index("jobs_by_status", "status", "position"),
@@ -104,7 +119,7 @@ keys = Table(
     Column("label", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
-    Column("models", JSON, nullable=False),
+    Column("models", JsonText, nullable=False),
     Index("api_keys_by_digest", "digest", unique=True),
 )
 

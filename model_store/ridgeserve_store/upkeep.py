@@ -1,16 +1,17 @@
 """Removing what is no longer needed. Any number of processes may do it at once."""
 
-from sqlalchemy import Connection, delete, exists, func, select, tuple_
+from sqlalchemy import Connection, delete, exists, func, select
 
-from ridgeserve_store.blobs import ABANDONED_AFTER_SECONDS, OWNER, Blobs
+from ridgeserve_store.blobs import ABANDONED_AFTER_SECONDS, Blobs
 from ridgeserve_store.clock import NOW, now
 from ridgeserve_store.database import Database
-from ridgeserve_store.errors import Unavailable
+from ridgeserve_store.ownership import catalog_id
 from ridgeserve_store.records import Blob
-from ridgeserve_store.tables import LARGEST_INTEGER, aliases, blob_of, identity, jobs, versions, workers
+from ridgeserve_store.tables import LARGEST_INTEGER, aliases, blob_of, jobs, versions, workers
 
-# Bounds how long one transaction keeps other writers waiting.
-BATCH = 500
+# A worker calls between two renewals of its leases, so each call does a bounded share and leaves the rest.
+MOST_JOBS = 5000
+MOST_BLOBS = 100
 
 
 class Upkeep:
@@ -19,60 +20,42 @@ class Upkeep:
         self._blobs = blobs
 
     def prune_jobs(self, older_than_seconds: float) -> int:
-        old = select(jobs.c.position).where(jobs.c.finished_at < NOW - older_than_seconds).limit(BATCH)
-        pruned = 0
-        while True:
-            with self._database.reading() as connection:
-                positions = connection.scalars(old).all()
-            if not positions:
-                return pruned
-            with self._database.writing() as connection:
-                # SQLite gives the highest position out again once another process has pruned it.
-                ended = jobs.c.position.in_(positions) & (jobs.c.finished_at < NOW - older_than_seconds)
-                pruned += connection.execute(delete(jobs).where(ended)).rowcount
+        old = select(jobs.c.position).where(jobs.c.finished_at < NOW - older_than_seconds).limit(MOST_JOBS)
+        with self._database.writing() as connection:
+            return connection.execute(delete(jobs).where(jobs.c.position.in_(old))).rowcount
 
     def prune_versions(self, keep: int) -> list[tuple[str, int]]:
         """Keep each model's `keep` newest versions and those with an alias. A bare name serves one of them."""
-        pruned: list[tuple[str, int]] = []
-        while True:
-            # Looking first spares every cache a new revision when there is nothing to do.
-            with self._database.reading() as connection:
-                if not _surplus(connection, keep):
-                    return pruned
-            with self._database.changing_catalog() as connection:
-                surplus = _surplus(connection, keep)
-                connection.execute(delete(versions).where(tuple_(versions.c.name, versions.c.number).in_(surplus)))
-            for blob in surplus.values():
-                self._blobs.discard(blob)
-            pruned += surplus
+        # Looking first spares every cache a new revision when there is nothing to do.
+        with self._database.reading() as connection:
+            if not _surplus(connection, keep):
+                return []
+        with self._database.changing_catalog() as connection:
+            surplus = _surplus(connection, keep)
+            for name, number in surplus:
+                connection.execute(delete(versions).filter_by(name=name, number=number))
+        for blob in surplus.values():
+            self._blobs.discard(blob)
+        return list(surplus)
 
     def forget_dead_workers(self) -> None:
         with self._database.writing() as connection:
             connection.execute(delete(workers).where(workers.c.alive_until <= NOW))
 
     def sweep_blobs(self, grace_seconds: float = ABANDONED_AFTER_SECONDS) -> int:
-        """Delete the blobs that nothing refers to, written `grace_seconds` before now and before any running job."""
+        """Delete the blobs that nothing refers to, if written over `grace_seconds` before any running job began."""
         written = self._blobs.listing()
         owner = self._blobs.owner()
         with self._database.reading() as connection:
-            if owner != connection.scalar(select(identity.c.id)):
+            if owner != catalog_id(connection):
                 return 0
             used = set(connection.scalars(select(versions.c.blob_key).union(select(jobs.c.blob_key))))
             started = connection.scalar(select(func.min(jobs.c.started_at)).filter_by(status="running"))
             limit = (now(connection) if started is None else started) - grace_seconds
-        orphans = [key for key, moment in written.items() if moment < limit and key not in used]
+        orphans = [key for key, moment in written.items() if moment < limit and key not in used][:MOST_BLOBS]
         for key in orphans:
             self._blobs.delete(Blob(key, "", 0))
         return len(orphans)
-
-    def claim_blobs(self) -> None:
-        with self._database.reading() as connection:
-            own = connection.execute(select(identity.c.id)).scalar_one()
-        owner = self._blobs.owner()
-        if owner is None:
-            self._blobs.set_owner(own)
-        elif owner != own:
-            raise Unavailable("store_mismatch", f"The blobs belong to another catalogue, says their file {OWNER}.")
 
 
 def _surplus(connection: Connection, keep: int) -> dict[tuple[str, int], Blob]:
@@ -80,5 +63,5 @@ def _surplus(connection: Connection, keep: int) -> dict[tuple[str, int], Blob]:
     ranked = select(*versions.c["name", "number", "blob_key", "blob_sha256", "blob_size"], age).subquery()
     aliased = exists().where(aliases.c.name == ranked.c.name, aliases.c.number == ranked.c.number)
     query = select(ranked).where(ranked.c.age > min(max(keep, 1), LARGEST_INTEGER), ~aliased)
-    rows = connection.execute(query.order_by("name", "number").limit(BATCH))
+    rows = connection.execute(query.order_by("name", "number").limit(MOST_BLOBS))
     return {(row.name, row.number): blob_of(row) for row in rows}

@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
-from ridgeserve_store import Store, Unavailable, database, schema, tables
+from ridgeserve_store import Store, Unavailable, schema, sqlite, tables
 
 
 def connect(home):
@@ -78,7 +78,7 @@ def test_ping_notices_a_deleted_database(store):
 
 
 def test_a_held_write_lock_stops_writes_but_not_reads_or_polling(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.05)
     with closing(Store(tmp_path)) as store, connect(tmp_path) as other:
         job = store.jobs.submit("cv", None, {}, None)
         store.jobs.claim(60)

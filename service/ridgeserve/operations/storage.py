@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import ridgeserve_store
 from ridgeserve.config import Config
 from ridgeserve.errors import (
     ConflictError,
@@ -25,13 +26,13 @@ _KINDS: dict[type[StoreError], type[RidgeserveError]] = {
 
 def open_store(config: Config) -> Store:
     with translated():
-        return Store(config.home)
+        return Store(config.home, config.database, config.blobs)
 
 
 def open_blobs(config: Config) -> Blobs:
     """For a job's process, which has no use for the database."""
     with translated():
-        return Blobs(config.home / "blobs")
+        return ridgeserve_store.open_blobs(config.home, config.database, config.blobs)
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def _create_catalog() -> None:
         sa.Column("blob_key", sa.Text, nullable=False),
         sa.Column("blob_sha256", sa.Text, nullable=False),
         sa.Column("blob_size", sa.BigInteger, nullable=False),
-        sa.Column("info", sa.JSON, nullable=False),
+        sa.Column("info", sa.Text, nullable=False),
     )
     op.create_table(
         "aliases",
@@ -62,9 +62,9 @@ def _create_queue() -> None:
         sa.Column("blob_key", sa.Text),
         sa.Column("blob_sha256", sa.Text),
         sa.Column("blob_size", sa.BigInteger),
-        sa.Column("request", sa.JSON, nullable=False),
-        sa.Column("error", sa.JSON),
-        sa.Column("result", sa.JSON),
+        sa.Column("request", sa.Text, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Column("result", sa.Text),
     )
     op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
     op.create_index("jobs_by_status", "jobs", ["status", "position"])
@@ -93,6 +93,6 @@ def _create_keys() -> None:
         sa.Column("label", sa.Text, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("revoked_at", sa.Double),
-        sa.Column("models", sa.JSON, nullable=False),
+        sa.Column("models", sa.Text, nullable=False),
     )
     op.create_index("api_keys_by_digest", "api_keys", ["digest"], unique=True)
