@@ -64,8 +64,8 @@ def _linear_weights(model: Model) -> dict[str, Any]:
     if not np.isfinite(weights).all() or not np.isfinite(intercept).all():
         return {}
     names = [
-        name if level is None else f"{name}={level}"
+        column
         for feature, name in enumerate(encoder.feature_names)
-        for level in encoder.level_names(feature) or [None]
+        for column in [f"{name}={level}" for level in encoder.level_names(feature)] or [name]
     ]
     return {"weights": dict(zip(names, per_row(weights), strict=True)), "intercept": per_row(intercept[None])[0]}

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ridgeserve.errors import UnusableError
 from ridgeserve.modeling.roles import SIDE_COLUMNS
 from ridgeserve.tables import ReadOptions, Table, from_matrix, from_records
@@ -41,17 +43,17 @@ def no_data_error() -> UnusableError:
 def _columns(key: str, values: Any, table: Table) -> dict[str, Any]:
     if values is None:
         return {}
-    if not isinstance(values, list) and not getattr(values, "ndim", 0):
+    if not isinstance(values, list | np.ndarray):
         raise UnusableError("invalid_shape", f"`{key}` is {quoted(values)}. Give a list with one entry for each row.")
     if len(values) != table.n_rows:
         raise UnusableError(
             "length_mismatch",
             f"The data has {table.n_rows} rows, and `{key}` has {len(values)}. Give `{key}` one entry for each row.",
         )
-    first = next((entry for entry in values if entry is not None), None)
-    if key != "y" or not (isinstance(first, list) or getattr(first, "ndim", 0)):
+    first: Any = next((entry for entry in values if entry is not None), None)
+    if key != "y" or not isinstance(first, list | np.ndarray):
         return {key: values}
-    width = len(first)  # type: ignore[arg-type]
+    width = len(first)
     rows = [[None] * width if entry is None else entry for entry in values] if isinstance(values, list) else values
     try:
         targets = from_matrix(rows)

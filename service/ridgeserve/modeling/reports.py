@@ -176,6 +176,6 @@ class Diagnostics(SpectrumReport, kw_only=True, frozen=True):
     intercept: float | list[float] | None = None
     gaussian_log_likelihood: float | None = None
     laplacian_log_likelihood: float | None = None
-    worst_rows: list[WorstRow] = []
+    worst_rows: list[WorstRow] = msgspec.field(default_factory=list)
     held_out: HeldOut | None = None
-    notes: list[Note] = []
+    notes: list[Note]

@@ -1,0 +1,130 @@
+"""Submitting, following and cancelling jobs."""
+
+import shutil
+import time
+from typing import Any, Literal
+
+import msgspec
+
+from ridgeserve.modeling.plan import make_plan
+from ridgeserve.modeling.spec import parse_spec
+from ridgeserve.notes import Note
+from ridgeserve.operations.payloads import Body, Upload
+from ridgeserve.operations.references import checked_name
+from ridgeserve.operations.storage import translated
+from ridgeserve_store import Job as StoredJob
+from ridgeserve_store import QueueFull, Store
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+UNFINISHED = ("queued", "running")
+QUICKEST_POLL, SLOWEST_POLL = 0.01, 0.1
+NO_WORKER = Note(
+    "no_worker",
+    "No training worker is alive, so this job waits. Start `ridgeserve worker` on the same store, or `ridgeserve "
+    "serve` without --no-worker.",
+)
+
+
+class JobProgress(msgspec.Struct):
+    stage: str
+    fraction: float
+
+
+class Fault(msgspec.Struct):
+    code: str
+    message: str
+
+
+class Job(msgspec.Struct):
+    """`result` is the model, or for /cv the report; lists give only its `name` and `version`, or its `best`.
+
+    Times are in seconds since 1970.
+    """
+
+    id: str
+    kind: Literal["train", "cv"]
+    model: str | None
+    status: Status
+    progress: JobProgress
+    result: dict[str, Any] | None
+    error: Fault | None
+    attempts: int
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+    notes: list[Note]
+
+
+class JobList(msgspec.Struct):
+    jobs: list[Job]
+
+
+def submit(
+    store: Store,
+    model: str | None,
+    body: Body,
+    upload: Upload,
+    *,
+    idempotency_key: str | None = None,
+    max_queued: int | None = None,
+) -> StoredJob:
+    """Queue a training job, or with no `model` a cross-validation, unless its settings are already known to fail."""
+    kind = "train" if model is not None and checked_name(model) else "cv"
+    spec = parse_spec(upload.settings)
+    make_plan(spec, report_only=model is None, structured=not upload.lists.isdisjoint({"groups", "time"}))
+    request = {"form": upload.form, "settings": msgspec.to_builtins(spec)}
+    with translated():
+        blob = store.blobs.write(
+            lambda file: file.write(body) if isinstance(body, bytes) else shutil.copyfileobj(body, file)
+        )
+        try:
+            return store.jobs.submit(kind, model, request, blob, idempotency_key=idempotency_key, max_queued=max_queued)
+        except QueueFull:
+            store.blobs.discard(blob)
+            raise
+
+
+def wait_for(store: Store, job_id: str, seconds: float) -> StoredJob:
+    started = time.monotonic()
+    with translated():
+        while (waited := time.monotonic() - started) < seconds and store.jobs.status(job_id) in UNFINISHED:
+            time.sleep(min(max(waited / 50, QUICKEST_POLL), SLOWEST_POLL, seconds - waited))
+        return store.jobs.get(job_id)
+
+
+def get_job(store: Store, job_id: str) -> Job:
+    with translated():
+        return describe(store, store.jobs.get(job_id))
+
+
+def cancel_job(store: Store, job_id: str) -> Job:
+    with translated():
+        return describe(store, store.jobs.cancel(job_id))
+
+
+def list_jobs(store: Store, limit: int, status: str | None, model: str | None) -> JobList:
+    with translated():
+        jobs = [describe(store, job) for job in store.jobs.recent(limit, status, model and checked_name(model))]
+    for job in jobs:
+        job.result = job.result and {key: job.result[key] for key in ("name", "version", "best") if key in job.result}
+    return JobList(jobs)
+
+
+def describe(store: Store, job: StoredJob) -> Job:
+    with translated():
+        stranded = job.status == "queued" and not store.jobs.live_workers()
+    return Job(
+        id=job.id,
+        kind="cv" if job.model is None else "train",
+        model=job.model,
+        status=job.status,
+        progress=JobProgress(job.stage, job.fraction),
+        result=job.result,
+        error=Fault(job.error["code"], job.error["message"]) if job.error else None,
+        attempts=job.attempts,
+        created_at=job.created_at,
+        started_at=job.started_at,
+        finished_at=job.finished_at,
+        notes=[NO_WORKER] if stranded else [],
+    )

@@ -1,0 +1,1 @@
+"""The routes of ridgeserve's own API."""

@@ -1,0 +1,95 @@
+"""Routes that look at and change the stored models."""
+
+from typing import Annotated, Any
+
+import msgspec
+from flask import Request, Response
+from msgspec import Meta
+
+from ridgeserve.errors import UnusableError
+from ridgeserve.modeling.diagnosis import diagnose
+from ridgeserve.modeling.exchange import BareExpansion, export_model
+from ridgeserve.modeling.reports import Diagnostics
+from ridgeserve.modeling.spec import DiagnosticsOptions
+from ridgeserve.operations import catalog
+from ridgeserve.operations.catalog import Alias, Deleted, ModelList, StoredModel, VersionList
+from ridgeserve.operations.service import Service
+from ridgeserve.web.replies import JSON, json_reply
+from ridgeserve.web.requests import query_settings, read_json
+from ridgeserve.web.routes import Routes
+
+
+class Forcing(msgspec.Struct, frozen=True):
+    force: Annotated[bool, Meta(description="Whether to delete even what an alias points to, and the alias.")] = False
+
+
+class Promotion(msgspec.Struct, forbid_unknown_fields=True):
+    version: int
+
+
+routes = Routes()
+
+
+@routes.add("GET", "/models", "predict", replies={200: ModelList})
+def list_models(service: Service, request: Request) -> ModelList:
+    """List the models, each by the version that serves."""
+    return catalog.list_models(service.store)
+
+
+@routes.add("GET", "/models/{ref}", "predict", replies={200: StoredModel})
+def get_model(service: Service, request: Request, ref: str) -> StoredModel:
+    """Show a version: its columns, settings, error and notes."""
+    return catalog.get_model(service.store, ref)
+
+
+@routes.add("DELETE", "/models/{ref}", "train", query=(Forcing,), replies={200: Deleted})
+def delete_model(service: Service, request: Request, ref: str) -> Deleted:
+    """Delete a version, or with a bare name every version."""
+    return catalog.delete_model(service.store, ref, query_settings(Forcing, request).force)
+
+
+@routes.add("GET", "/models/{name}/versions", "predict", replies={200: VersionList})
+def list_versions(service: Service, request: Request, name: str) -> VersionList:
+    """List a model's versions, oldest first."""
+    return catalog.list_versions(service.store, name)
+
+
+@routes.add("PUT", "/models/{name}/aliases/{alias}", "train", body=Promotion, replies={200: Alias})
+def set_alias(service: Service, request: Request, name: str, alias: str) -> Alias:
+    """Point an alias at a version, to promote it or to roll back."""
+    try:
+        promotion = msgspec.convert(read_json(request), Promotion)
+    except msgspec.ValidationError as error:
+        raise UnusableError(
+            "invalid_setting", f'{str(error)[:200]}. Send the `version`, as in {{"version": 3}}.'
+        ) from None
+    return catalog.set_alias(service.store, name, alias, promotion.version)
+
+
+@routes.add("DELETE", "/models/{name}/aliases/{alias}", "train", replies={200: Alias})
+def delete_alias(service: Service, request: Request, name: str, alias: str) -> Alias:
+    """Remove an alias, and keep its version."""
+    return catalog.delete_alias(service.store, name, alias)
+
+
+@routes.add("GET", "/models/{ref}/diagnostics", "train", query=(DiagnosticsOptions,), replies={200: Diagnostics})
+def diagnostics(service: Service, request: Request, ref: str) -> Diagnostics:
+    """Show the spectrum, the noise estimate, the worst rows and a linear model's weights."""
+    name, version, model = service.models.get(ref)
+    report = diagnose(model, query_settings(DiagnosticsOptions, request).noise_variance)
+    return msgspec.structs.replace(report, model=name, version=version)
+
+
+@routes.add("GET", "/models/{ref}/export", "train", replies={200: dict[str, Any]})
+def export(service: Service, request: Request, ref: str) -> Response:
+    """Give a version as JSON, with its training rows."""
+    return Response(export_model(service.models.get(ref).model), content_type=JSON)
+
+
+@routes.add("POST", "/models/{name}/import", "train", body=(BareExpansion, dict[str, Any]), replies={201: StoredModel})
+def import_(service: Service, request: Request, name: str) -> Response:
+    """Store what export gave, or a bare expansion, as a new version."""
+    model = catalog.add_imported(service.store, name, read_json(request))
+    reply = json_reply(model, 201)
+    reply.headers["Location"] = f"{request.script_root}/models/{model.name}@{model.version}"
+    return reply

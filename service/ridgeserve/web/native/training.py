@@ -1,0 +1,103 @@
+"""Routes that start and follow jobs."""
+
+import threading
+from functools import cache
+from typing import Annotated
+
+import msgspec
+from flask import Request, Response
+from msgspec import Meta
+
+from ridgeserve.errors import UnusableError
+from ridgeserve.modeling.spec import Spec
+from ridgeserve.operations import jobs
+from ridgeserve.operations.jobs import Fault, Job, JobList, Status
+from ridgeserve.operations.payloads import inspect_upload
+from ridgeserve.operations.references import checked_name
+from ridgeserve.operations.service import Service
+from ridgeserve.web.replies import json_reply
+from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of
+from ridgeserve.web.routes import Routes
+
+LONGEST_IDEMPOTENCY_KEY = 200
+
+
+class Waiting(msgspec.Struct, frozen=True):
+    wait: Annotated[float, Meta(ge=0, le=86_400, description="Seconds to wait for the job; 30 by default.")] = 30.0
+
+
+class JobFilter(msgspec.Struct, frozen=True):
+    status: Annotated[Status | None, Meta(description="Only the jobs in this state.")] = None
+    model: Annotated[str | None, Meta(description="Only the jobs that train this model.")] = None
+    limit: Annotated[int, Meta(ge=1, le=1_000, description="How many of the newest to list; 100 by default.")] = 100
+
+
+routes = Routes()
+_SUBMITS = {"query": (Spec, Waiting), "takes_table": True, "replies": {200: Job, 202: Job}}
+
+
+@routes.add("POST", "/models/{name}/train", "train", **_SUBMITS)
+def train(service: Service, request: Request, name: str) -> Response:
+    """Train a new version. A repeat with the same `Idempotency-Key` header gives the same job."""
+    return _run(service, request, checked_name(name))
+
+
+@routes.add("POST", "/cv", "train", **_SUBMITS)
+def cross_validate(service: Service, request: Request) -> Response:
+    """Score candidate settings by cross-validation, and store no model."""
+    return _run(service, request, None)
+
+
+@routes.add("GET", "/jobs", "train", query=(JobFilter,), replies={200: JobList})
+def list_jobs(service: Service, request: Request) -> JobList:
+    """List the newest jobs."""
+    wanted = query_settings(JobFilter, request)
+    return jobs.list_jobs(service.store, wanted.limit, wanted.status, wanted.model)
+
+
+@routes.add("GET", "/jobs/{job_id}", "train", replies={200: Job})
+def get_job(service: Service, request: Request, job_id: str) -> Job:
+    """Show a job, whatever its status."""
+    return jobs.get_job(service.store, job_id)
+
+
+@routes.add("DELETE", "/jobs/{job_id}", "train", replies={200: Job})
+def cancel_job(service: Service, request: Request, job_id: str) -> Job:
+    """Cancel a job."""
+    return jobs.cancel_job(service.store, job_id)
+
+
+def _run(service: Service, request: Request, name: str | None) -> Response:
+    body, texts = read_table_request(request)
+    upload = inspect_upload(body)
+    wait_texts = {"wait": texts.pop("wait")} if "wait" in texts else {}
+    waiting = settings_of(Waiting, wait_texts, {"wait": upload.settings.pop("wait", None)})
+    upload = upload._replace(settings=merged(Spec, texts, upload.settings))
+    job = jobs.submit(service.store, name, body, upload, idempotency_key=_idempotency_key(request, name))
+    seats = _waiting_room(service.config.threads)
+    if waiting.wait and seats.acquire(blocking=False):
+        try:
+            job = jobs.wait_for(service.store, job.id, waiting.wait)
+        finally:
+            seats.release()
+    described = jobs.describe(service.store, job)
+    if job.status == "cancelled":
+        described.error = Fault("job_cancelled", f"Job {job.id} was cancelled. Submit it again to run it.")
+    status = job.error["status"] if job.error else {"succeeded": 200, "cancelled": 409}.get(job.status, 202)
+    reply = json_reply(described, status)
+    reply.headers["Location"] = f"{request.script_root}/jobs/{job.id}"
+    return reply
+
+
+@cache
+def _waiting_room(threads: int) -> threading.Semaphore:
+    """Half of this process's threads stay free for predictions and probes."""
+    return threading.Semaphore(threads // 2)
+
+
+def _idempotency_key(request: Request, name: str | None) -> str | None:
+    key = request.headers.get("Idempotency-Key")
+    if key and (len(key) > LONGEST_IDEMPOTENCY_KEY or not key.isprintable()):
+        message = f"The Idempotency-Key header takes up to {LONGEST_IDEMPOTENCY_KEY} printable characters. Use a UUID."
+        raise UnusableError("invalid_setting", message)
+    return f"{name or ''}/{key}" if key else None

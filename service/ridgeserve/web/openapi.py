@@ -1,0 +1,108 @@
+"""The OpenAPI 3.1 document, from the same types that check requests and shape replies."""
+
+import inspect
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from ridgeserve.modeling.reports import CvReport
+from ridgeserve.modeling.settings import describe
+from ridgeserve.web.routes import Route
+
+Json = dict[str, Any]
+
+_CELL = {"type": ["number", "string", "boolean", "null"]}
+_ARRAY = {"type": "array", "items": {"anyOf": [_CELL, {"type": "array", "items": _CELL}]}}
+_DATA = {
+    "X": _ARRAY | {"description": "Rows of features, named x0, x1, …"},
+    "y": _ARRAY | {"description": "Each row's target, or its several targets."},
+    "rows": {"type": "array", "items": {"type": "object"}, "description": "Rows as objects, in place of `X`."},
+}
+_FILE = {"type": "string", "format": "binary", "description": "CSV, TSV, xlsx, xls, Parquet or JSON Lines; or gzip."}
+_PATH_PARTS = {"ref": "A model's name, name@3 or name@staging.", "name": "A model's name."}
+
+
+def document(routes: Sequence[Route]) -> Json:
+    schemas = _Schemas()
+    schemas.of(CvReport)
+    paths: dict[str, Json] = {}
+    for route in routes:
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "ridgeserve", "version": version("ridgeserve")},
+        "paths": paths,
+        "components": {"schemas": schemas.components, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+class _Schemas:
+    def __init__(self) -> None:
+        self.components: Json = {}
+
+    def of(self, kind: Any) -> Json:
+        """A tuple of types means any of them."""
+        if isinstance(kind, tuple):
+            return {"anyOf": [self.of(each) for each in kind]}
+        (schema,), components = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
+        self.components |= components
+        return schema
+
+
+def _operation(route: Route, schemas: _Schemas) -> Json:
+    summary, _, rest = (inspect.getdoc(route.view) or "").partition(". ")
+    parts = re.findall(r"\{(\w+)}", route.path)
+    in_path = [
+        {"name": part, "in": "path", "required": True, "schema": {"type": "string"}}
+        | ({"description": _PATH_PARTS[part]} if part in _PATH_PARTS else {})
+        for part in parts
+    ]
+    in_query = [
+        {"name": name, "in": "query", "description": setting.description, "schema": schemas.of(setting.annotation)}
+        for kind in route.query
+        for name, setting in describe(kind).items()
+    ]
+    failure = {"description": "The cause, the place and the remedy.", "content": _content(route.error_type, schemas)}
+    replies: Json = {
+        str(status): {
+            "description": "Still going." if status == 202 else "Success.",
+            "content": _content(kind, schemas) | {media.split(";")[0]: {} for media in route.also_answers},
+        }
+        for status, kind in route.replies.items()
+    }
+    operation = {
+        "operationId": re.sub(r"\W+", "_", f"{route.method.lower()} {route.path}").strip("_"),
+        "tags": [route.view.__module__.rpartition(".")[2]],
+        "summary": summary.rstrip("."),
+        "description": rest + ("" if route.role == "open" else f" Where keys are in use, needs the {route.role} role."),
+        "security": [] if route.role == "open" else [{"key": []}, {}],
+        "parameters": in_path + in_query,
+        "responses": replies | {"4XX": failure, "503": failure},
+    }
+    if route.takes_table or route.body is not None:
+        content = _table_content(route.query[0], schemas) if route.takes_table else _content(route.body, schemas)
+        operation["requestBody"] = {"required": True, "content": content}
+    return operation
+
+
+def _content(kind: Any, schemas: _Schemas) -> Json:
+    return {kind: {}} if isinstance(kind, str) else {"application/json": {"schema": schemas.of(kind)}}
+
+
+def _table_content(kind: type[msgspec.Struct], schemas: _Schemas) -> Json:
+    settings = {name: schemas.of(setting.annotation) for name, setting in describe(kind).items()}
+    as_lists = {
+        name: {"anyOf": [settings[name], {"type": "array", "items": _CELL}]}
+        for name in ("weights", "groups", "time")
+        if name in settings
+    }
+    beside = {"type": "object", "properties": _DATA | settings | as_lists}
+    form = {"type": "object", "properties": {"file": _FILE} | settings, "required": ["file"]}
+    return {
+        "application/json": {"schema": beside | {"anyOf": [{"required": ["X"]}, {"required": ["rows"]}]}},
+        "text/csv": {"schema": _FILE},
+        "multipart/form-data": {"schema": form},
+    }

@@ -1,0 +1,133 @@
+"""Reading a request: its body, and the settings that come in the query string, in form fields or beside JSON data."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Mapping
+from functools import cache
+from typing import IO, Any, NamedTuple, TypeVar, cast
+
+import msgspec
+from flask import Request
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from ridgeserve.errors import UnreadableError, UnusableError
+from ridgeserve.modeling.settings import from_text, parse
+from ridgeserve.operations.payloads import Body, decode_json
+from ridgeserve.web.scratch import temporary_file, using_temporary_files
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
+Texts = dict[str, list[str]]
+
+HELD_BYTES = 4 * 2**20
+CHUNK_BYTES = 2**20
+
+
+class Sent(NamedTuple):
+    body: Body
+    texts: Texts
+
+
+def read_table_request(request: Request) -> Sent:
+    """The table, from the body or from a form's one file, and the settings that came as text."""
+    texts = query_texts(request)
+    content_type = request.environ.get("CONTENT_TYPE", "").lower()
+    if not content_type.startswith("multipart/form-data"):
+        body = read_body(request)
+    else:
+        uploads = [upload for _, upload in request.files.items(multi=True)]
+        if len(uploads) != 1:
+            raise UnreadableError(
+                "no_file", f"The form has {len(uploads)} files, and must have one. With curl, write -F file=@table.csv."
+            )
+        for name, values in request.form.lists():
+            # A browser sends the fields that were left blank.
+            if given := [value for value in values if value]:
+                texts.setdefault(name, []).extend(given)
+        body = _spooled(uploads[0].stream, request.max_content_length)
+    if isinstance(body, bytes):
+        _check_small_body(body, content_type)
+    return Sent(body, texts)
+
+
+def read_body(request: Request) -> Body:
+    """Up to HELD_BYTES in memory, and more in a temporary file that goes with the request."""
+    coding = request.environ.get("HTTP_CONTENT_ENCODING", "identity").lower()
+    if coding in ("identity", ""):
+        return _spooled(request.stream, request.max_content_length, request.content_length)
+    if coding != "gzip":
+        raise UnreadableError("unknown_encoding", "The Content-Encoding must be gzip, or be left out.")
+    try:
+        return _spooled(cast(IO[bytes], gzip.GzipFile(fileobj=request.stream)), request.max_content_length)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UnreadableError("damaged_file", f"The body is not whole gzip ({error}). Send it again.") from None
+
+
+def read_json(request: Request) -> Any:
+    body = read_body(request)
+    return decode_json(body if isinstance(body, bytes) else body.read())
+
+
+def query_texts(request: Request) -> Texts:
+    return dict(request.args.lists()) if request.query_string else {}
+
+
+def query_settings(kind: type[Settings], request: Request) -> Settings:
+    return settings_of(kind, query_texts(request), {})
+
+
+def settings_of(kind: type[Settings], texts: Texts, beside: Mapping[str, Any]) -> Settings:
+    return parse(kind, merged(kind, texts, beside)) if texts or beside else _defaults(kind)
+
+
+def merged(kind: type[msgspec.Struct], texts: Texts, beside: Mapping[str, Any]) -> dict[str, Any]:
+    for name in texts:
+        if beside.get(name) is not None:
+            raise UnusableError("invalid_setting", f"`{name}` is in both the query string and the body. Give it once.")
+    return {**beside, **from_text(kind, texts)}
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> Any:
+    return kind()
+
+
+def _spooled(stream: IO[bytes], limit: int | None, expected: int | None = None) -> Body:
+    chunks, size, file = [], 0, None
+    while size != expected and (
+        chunk := stream.read(CHUNK_BYTES if expected is None else min(expected - size, CHUNK_BYTES))
+    ):
+        chunks.append(chunk)
+        size += len(chunk)
+        if limit is not None and size > limit:
+            raise RequestEntityTooLarge
+        if size > HELD_BYTES:
+            file = file or temporary_file()
+            with using_temporary_files():
+                file.writelines(chunks)
+                file.flush()
+            chunks.clear()
+    if expected is not None and size < expected:
+        raise UnreadableError("body_cut_short", f"The body ended after {size:,} of {expected:,} bytes. Send it again.")
+    if file is None:
+        return b"".join(chunks)
+    file.seek(0)
+    return file
+
+
+def _check_small_body(body: bytes, content_type: str) -> None:
+    if not body or body.isspace():
+        raise UnreadableError(
+            "empty_body", "The request has no data. Send JSON, or with curl --data-binary @table.csv."
+        )
+    if body.startswith(b"{"):
+        return
+    if content_type.startswith("application/json") and not body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
+        decode_json(body)
+        raise UnreadableError("invalid_json", 'The body must be a JSON object, such as {"X": [[1, 2]]}.')
+    if content_type == "application/x-www-form-urlencoded" and not re.search(rb"[\n\r\0{[]", body):
+        raise UnreadableError(
+            "one_line_body",
+            "The body is a single line. To send a file with curl, write --data-binary @table.csv: without the @ it "
+            "sends the name, and -d drops the line breaks.",
+        )
