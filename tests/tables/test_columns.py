@@ -32,6 +32,9 @@ def json_column(cells, **options):
     [
         (["1", "2.5", "NA", "?", "", "-", "#DIV/0!"], "number"),
         (["$5", "$1,200.50", "-$3"], "number"),
+        (["R$ 5", "R$ 7.5"], "number"),
+        (["EUR 5", "EUR -7.5"], "number"),
+        (["Room 5", "Room 7"], "category"),
         (["1 min", "15 min"], "number"),
         (["TRUE", "false", "", "Yes"], "boolean"),
         (["yes", "no", "maybe"], "category"),
@@ -96,6 +99,12 @@ def test_a_numeric_mark_matches_every_spelling(mark):
             for text in ["2024-01-31", "31/01/2024", "1/31/24", "31.1.2024", "2024/1/31", "31-Jan-24"]
         ),
         ("Wednesday, January 31st, 2024", (2024, 1, 31)),
+        ("31JAN2024", (2024, 1, 31)),
+        ("31JAN2024:18:30:00", (2024, 1, 31, 18, 30)),
+        ("2024年1月31日", (2024, 1, 31)),
+        ("20240131T183000Z", (2024, 1, 31, 18, 30)),
+        ("Wed Jan  3 18:30:00 2024", (2024, 1, 3, 18, 30)),
+        ("Wed Jan 31 18:30:00 +0100 2024", (2024, 1, 31, 17, 30)),
         ("01.02.2024", (2024, 2, 1)),
         ("2024-02", (2024, 2, 1)),
         ("Feb 2024", (2024, 2, 1)),
@@ -164,3 +173,13 @@ def test_records():
         from_records([{}, [1]])
     with pytest.raises(UnusableError, match=r"`target`.*Did you mean 'price'.*'area', 'price'"):
         from_records([{"area": 1, "price": 2}]).find("prcie", "target")
+
+
+def test_a_spreadsheets_accounting_format():
+    assert read_numbers(text_column(["$  1,200.50", "$ (3.25)"]), "v").tolist() == [1200.5, -3.25]
+
+
+def test_a_setting_finds_its_column_however_it_is_typed():
+    table = read_file("# floor_area,T（°C）,a,A\n1,2,3,4\n".encode(), ReadOptions(categorical=["Floor Area", "A"]))
+    assert [table.find(name, "target") for name in ("Floor Area", "t(°c)", "A ")] == ["# floor_area", "T（°C）", "A"]
+    assert [column_kind(table, name) for name in table.names] == ["category", "number", "number", "category"]

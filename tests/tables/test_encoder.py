@@ -64,6 +64,8 @@ def test_the_features_of_each_type(houses):
         from_records([HOUSE]),
         from_records([dict(reversed(HOUSE.items())) | {"extra": [1]}]),
         from_records([HOUSE | {"area": "1.5", "lift": 1, "rooms": "NA"}]),
+        from_records([HOUSE | {"city": "ROME", "sold": 20240201, "lift": "t"}]),
+        read_file(json.dumps(HOUSE | {"rooms": float("nan")}).encode()),
         from_matrix(list(HOUSE.values()), width=5),
         from_matrix([list(HOUSE.values())]).with_column("y", [1]),
         read_file(b"ROOMS;Area ;city;sold;lift\n;1,5;Rome;01.02.2024;TRUE\n"),
@@ -267,3 +269,15 @@ def test_an_imported_encoder_is_validated(houses, damage):
 
 def test_identity():
     assert Encoder.identity(2).encode(from_records([{"x1": 1e200, "x0": 3}])).matrix.tolist() == [[3, 1e200]]
+
+
+def test_a_category_is_found_however_it_is_typed_unless_two_are_alike():
+    encoder, encoded = fit_columns(c=["L'Aquila", "New York", "aa", "AA"])
+    assert [(note.code, "'AA' and 'aa'" in note.message) for note in encoded.notes] == [("similar_categories", True)]
+    typed = ["L’Aquila", "new\u00a0york", "Ｎｅｗ Ｙｏｒｋ.", "aa", "AA", "Aa"]
+    assert encoder.encode(from_matrix(typed)).matrix[:, 0].tolist() == [1, 2, 2, 3, 0, -1]
+
+
+def test_numbers_that_all_spell_dates_are_noted():
+    _, encoded = fit_columns(sold=[20240131, 20231224], price=[20240131, 20241350])
+    assert [(note.code, "'sold'" in note.message) for note in encoded.notes] == [("date_as_number", True)]

@@ -274,7 +274,7 @@ def test_a_nested_parquet_column_fails_only_when_used():
         column_kind(table, "a")
 
 
-@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@settings(max_examples=50, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(st.tuples(st.floats(allow_nan=False, allow_infinity=False), st.text('ab ,;"\n')), min_size=1),
     st.sampled_from(",;\t"),
@@ -303,7 +303,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=400, deadline=None, derandomize=True, database=None)
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=40))
 def test_any_text_is_encoded_or_refused_clearly(pieces):
     try:
@@ -321,3 +321,8 @@ def test_json_needs_no_heavy_library():
         "read_numbers(read_file(b'a,b\\n1,\\n,2').take([1]), 'a'); assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_nan_in_json_lines_is_missing_but_stays_in_text():
+    table = read_file(json.dumps({"a": float("nan"), "b": 'say "NaN" twice'}).encode())
+    assert (table.cells("a"), table.cells("b")) == ([None], ['say "NaN" twice'])

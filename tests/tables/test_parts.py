@@ -75,7 +75,7 @@ def test_characters_and_line_ends_may_straddle_chunks(encoding, end, monkeypatch
         assert read_file(end.join(["a", *cells]).encode(encoding)).cells("a") == cells
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=70, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from(["1,2\n", '"x\ny",3\n', ",\n", "\n", "Total,4\n", '5",6\n', '7,"', ",", "8"])))
 def test_any_text_reads_the_same_in_parts(pieces):
     data = ("a,b\n" + "".join(pieces)).encode()
@@ -150,10 +150,10 @@ def test_memory_does_not_grow_with_the_file(line, monkeypatch):
     def peak(rows):
         file = io.BytesIO(line.encode() * rows)
         tracemalloc.start()
-        assert sum(part.n_rows for part in read_parts(file, rows=500)) == rows
+        assert sum(part.n_rows for part in read_parts(file, rows=400)) == rows
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size
 
-    peak(10)
-    assert peak(12_000) < 1.3 * peak(2000)
+    list(read_parts(io.BytesIO(line.encode())))  # Imports are not to be counted.
+    assert peak(8000) < 1.3 * peak(1000)

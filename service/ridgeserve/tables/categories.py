@@ -9,7 +9,7 @@ from ridgeserve.tables.parsed import MISSING, Parsed, spread
 from ridgeserve.tables.spelling import level_name, parse_truth, to_float
 from ridgeserve.tables.table import Table
 
-_BITS = {"0": 0.0, "1": 1.0}
+_BITS = {"0": 0.0, "f": 0.0, "n": 0.0, "1": 1.0, "t": 1.0, "y": 1.0}
 
 
 def is_single_value(cell: Any) -> bool:
@@ -32,14 +32,14 @@ def parse_categories(table: Table, name: str, marks: Marks, code_of: Callable[[s
 
 
 def parse_booleans(table: Table, name: str, marks: Marks, *, bits: bool) -> Parsed:
-    """With `bits`, 0 and 1 count as false and true."""
+    """With `bits`, 0 and 1, f and t, and n and y also count as false and true."""
 
     def truth(cell: Any) -> float | None:
         if marks.hides_category(cell):
             return MISSING
         value = parse_truth(cell)
         if value is None and bits and is_single_value(cell):
-            return MISSING if marks.hides_value(cell) else _BITS.get(level_name(cell))
+            return MISSING if marks.hides_value(cell) else _BITS.get(level_name(cell).lower())
         return value
 
     distinct = table.column(name).distinct

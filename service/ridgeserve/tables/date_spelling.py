@@ -12,7 +12,14 @@ EARLIEST, LATEST = -62_135_596_800.0, 253_402_300_799.0
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)|\d{8}T\d{4}")
+_COMPACT = re.compile(r"(19|20)\d{6}")
+# Spellings that become ordinary ones: 31jan2024, 2024年1月31日, and C's "Wed Jan 31 18:30:00 2024".
+_REWRITES = (
+    (re.compile(r"^(\d\d?)([a-z]{3})(\d{4}):?"), r"\1 \2 \3 "),
+    (re.compile(r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]"), r"\1/\2/\3 "),
+    (re.compile(r"^[a-z]{3} ([a-z]{3}) +(\d\d?) ([\d:]{8})( utc| [+-]\d{4})? (\d{4})$"), r"\1 \2 \5 \3\4"),
+)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<gap>[-/ ]|\. ?)(?P<b>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
@@ -30,6 +37,11 @@ def parse_iso(text: str) -> float | None:
         return None
 
 
+def parse_compact(text: str) -> float | None:
+    """20240131, which is a date only where one is expected."""
+    return parse_formatted(text, "%Y%m%d") if _COMPACT.fullmatch(text) else None
+
+
 def parse_formatted(text: str, pattern: str) -> float | None:
     try:
         return _seconds(datetime.strptime(text, pattern))
@@ -41,7 +53,7 @@ def parse_date(text: str, order: Order) -> float | None:
     """`order` matters only where the text leaves it open: not with a month's name or a leading full year."""
     if (seconds := parse_iso(text)) is not None:
         return seconds
-    match = _DATE.fullmatch(text.lower()) if len(text) < _LONGEST else None
+    match = _match_date(text.lower()) if len(text) < _LONGEST else None
     fields = match and _year_month_day(match["a"], match["b"], match["c"], match["gap"], order)
     if not match or not fields:
         return None
@@ -56,6 +68,13 @@ def parse_date(text: str, order: Order) -> float | None:
         return None
     offset = int(match["hours"] or 0) * 3600 + int(match["minutes"] or 0) * 60
     return _in_range(midnight + clock + (offset if match["sign"] == "-" else -offset))
+
+
+def _match_date(text: str) -> re.Match[str] | None:
+    for pattern, ordinary in _REWRITES:
+        if pattern.match(text):
+            return _DATE.fullmatch(pattern.sub(ordinary, text).rstrip())
+    return _DATE.fullmatch(text)
 
 
 def _year_month_day(a: str, b: str, c: str | None, gap: str, order: Order) -> tuple[str, str, str] | None:

@@ -14,6 +14,7 @@ from ridgeserve.tables.date_spelling import (
     format_date,
     order_of,
     parse_clock,
+    parse_compact,
     parse_date,
     parse_formatted,
     parse_iso,
@@ -45,6 +46,8 @@ def parse_dates(table: Table, name: str, marks: Marks, learnt: str | None = None
     readings: dict[str, Floats] = {order: read(_by_order(order)) for order in orders}
     if learnt and learnt not in ORDERS:
         readings[learnt] = read(_by_format(learnt))
+    elif not (compact := Parsed(read(parse_compact))).unfit.any():
+        return compact
     failures = {style: np.isinf(values).sum() for style, values in readings.items()}
     best = [style for style in readings if failures[style] == min(failures.values())]
     if earlier in best:

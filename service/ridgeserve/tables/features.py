@@ -15,7 +15,7 @@ from ridgeserve.tables.marks import Marks
 from ridgeserve.tables.numeric import Habit, parse_numbers
 from ridgeserve.tables.options import is_date_format
 from ridgeserve.tables.parsed import Parsed
-from ridgeserve.tables.spelling import any_number
+from ridgeserve.tables.spelling import likeness
 from ridgeserve.tables.table import Table
 
 Cycle = Literal["year", "week", "day"]
@@ -176,17 +176,17 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, tag="category"):
         return {level: float(code) for code, level in enumerate(self.levels)}
 
     @cached_property
-    def _codes_by_number(self) -> dict[float | None, float]:
-        """Lets 7 find "007", as a spreadsheet drops the zeros, unless two levels are the same number."""
-        codes: dict[float | None, float] = {None: UNSEEN}
+    def _codes_by_likeness(self) -> dict[str | float, float]:
+        codes: dict[str | float, float] = {}
         for level, code in self.codes.items():
-            number = any_number(level) if len(level) <= 15 else None
-            codes[number] = UNSEEN if number in codes else code
+            key = likeness(level)
+            codes[key] = UNSEEN if key in codes else code
         return codes
 
     def code_of(self, level: str) -> float:
+        """The level's own code, or else that of the only level like it."""
         code = self.codes.get(level)
-        return self._codes_by_number.get(any_number(level), UNSEEN) if code is None else code
+        return self._codes_by_likeness.get(likeness(level), UNSEEN) if code is None else code
 
     def parse(self, table: Table, name: str, marks: Marks) -> Parsed:
         return parse_categories(table, name, marks, self.code_of)

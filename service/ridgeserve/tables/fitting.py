@@ -25,6 +25,7 @@ from ridgeserve.tables.inference import Typed, infer
 from ridgeserve.tables.scaling import mean_and_deviation, weighted_median
 from ridgeserve.tables.selection import left_out_note, reason_to_leave_out
 from ridgeserve.tables.sentinels import sentinel_notes
+from ridgeserve.tables.spelling import likeness
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import listed, quoted
 
@@ -144,12 +145,26 @@ def _column_notes(table: Table, column: Column, typed: Typed) -> list[Note]:
     notes = list(typed.notes)
     if isinstance(column, NumberColumn):
         notes += sentinel_notes(table, column.name, typed.values)
+    if isinstance(column, CategoryColumn):
+        notes += _spelling_notes(column)
     if column.may_be_missing:
         count = np.count_nonzero(np.isnan(typed.values))
         how = "That counts as a category" if isinstance(column, CategoryColumn) else "The median fills in, with a flag"
         message = f"Column {quoted(column.name)} is missing in {count:,} of {table.n_rows:,} rows. {how}."
         notes.append(Note("missing_values", message))
     return notes
+
+
+def _spelling_notes(column: CategoryColumn) -> list[Note]:
+    first_of: dict[str | float, str] = {}
+    for level in column.levels:
+        if (first := first_of.setdefault(likeness(level), level)) != level:
+            message = (
+                f"Column {quoted(column.name)} has both {quoted(first)} and {quoted(level)}, which count as "
+                "different categories. If they are one, write them alike."
+            )
+            return [Note("similar_categories", message)]
+    return []
 
 
 def _layouts(table: Table, names: Sequence[str], targets: Collection[str]) -> tuple[tuple[str, ...], ...]:

@@ -9,13 +9,13 @@ import numpy as np
 from ridgeserve.arrays import Floats
 from ridgeserve.notes import Note
 from ridgeserve.tables.categories import level_names, parse_booleans, parse_categories
-from ridgeserve.tables.date_spelling import looks_like_date, parse_clock, parse_formatted
+from ridgeserve.tables.date_spelling import looks_like_date, parse_clock, parse_compact, parse_formatted
 from ridgeserve.tables.dates import parse_dates, parse_times
 from ridgeserve.tables.marks import Marks, marks_for
 from ridgeserve.tables.numeric import parse_numbers
 from ridgeserve.tables.parsed import Parsed, require_fit
 from ridgeserve.tables.spelling import is_infinite, level_name, parse_truth, unit_of
-from ridgeserve.tables.table import Table, tidy
+from ridgeserve.tables.table import Table, folded
 from ridgeserve.tables.wording import quoted
 
 Kind = Literal["number", "boolean", "category", "date", "time", "text"]
@@ -25,7 +25,7 @@ NUMBER_REMEDY = (
     "if it marks a gap, or list the column in `categorical`."
 )
 _DATE_REMEDY = "Correct the cell, or set `date_format`, `missing` or `categorical`."
-_DATE_NAME = re.compile(r"(?<![a-z])dat(e|um)(?![a-z])", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(?<![a-z])(dat(e|um|etime)|timestamp)(?![a-z])", re.IGNORECASE)
 _SAMPLE = 200
 _FEW_NUMBERS = 10
 
@@ -49,7 +49,7 @@ def infer(table: Table, name: str) -> Typed:
         return _dates(table, name, "date", parse_dates(table, name, marks))
     numbers = parse_numbers(table, name, marks)
     if not numbers.unfit.any() and not _only_words(table, name, marks, numbers):
-        return Typed("number", numbers.values, numbers.style, notes=_date_number_notes(name, numbers.values))
+        return Typed("number", numbers.values, numbers.style, notes=_date_number_notes(table, name, numbers.values))
     if _are_numbers_with_typos(table, name, numbers):
         require_fit(table, name, numbers, "a number", NUMBER_REMEDY)
     sample = _sample(table, name, marks)
@@ -62,7 +62,8 @@ def infer(table: Table, name: str) -> Typed:
 
 
 def is_declared_category(table: Table, name: str) -> bool:
-    return any(tidy(declared) == tidy(name) for declared in table.options.categorical or ())
+    declared = table.options.categorical or ()
+    return any(folded(other) == folded(name) and table.find(other, "categorical") == name for other in declared)
 
 
 def _sample(table: Table, name: str, marks: Marks) -> list[Any]:
@@ -132,7 +133,7 @@ def _quantities(table: Table, name: str, marks: Marks, sample: list[Any]) -> Typ
     unit, count = Counter(map(unit_of, texts)).most_common(1)[0] if texts else (None, 0)
     if unit is None or count < 0.9 * len(sample):
         return None
-    if unit.isalpha() and count <= _FEW_NUMBERS and not any(f" {unit}" in text for text in texts):
+    if unit.isalpha() and count <= _FEW_NUMBERS and not any(unit in text.split() for text in texts):
         return None
     parsed = parse_numbers(table, name, marks, unit)
     values = require_fit(table, name, parsed, f"a number in {quoted(unit)}", NUMBER_REMEDY)
@@ -171,8 +172,12 @@ def _mixed_notes(name: str, numbers: Parsed) -> tuple[Note, ...]:
     return (Note("mixed_column", message),)
 
 
-def _date_number_notes(name: str, values: Floats) -> tuple[Note, ...]:
-    if not _DATE_NAME.search(name) or not (values > 10_000).any():
+def _date_number_notes(table: Table, name: str, values: Floats) -> tuple[Note, ...]:
+    first = values[:_SAMPLE][~np.isnan(values[:_SAMPLE])].tolist()
+    named = _DATE_NAME.search(name) and (values > 10_000).any()
+    if not named and not (
+        table.origin.named and first and all(parse_compact(level_name(x)) is not None for x in first)
+    ):
         return ()
     message = (
         f"Column {quoted(name)} holds plain numbers, so it gives no cycles of year or week. If they are "

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ridgeserve.tables.table import tidy
+from ridgeserve.tables.table import folded, tidy
 
 _PLAIN = {mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?") for mark in ".,"}
 _GROUPED = {
@@ -15,7 +15,10 @@ _GROUPED = {
 _TYPOGRAPHY = str.maketrans("−–－＋．，’\u00a0\u202f\u2009", "---+.,'   ")
 _ACCOUNTING = re.compile(r"\(([\d., ']+)\)|([\d., ']+)-")
 _INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
-_WITH_UNIT = re.compile(r"[-(]?([$€£¥₹]) ?-?[\d.,' ]+\)?|[-+−]?[\d.,'\s]*\d\s?([%‰$€£¥₹°℃]\w?|[^\W\d_][\w/]{0,9})")
+_CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_WITH_UNIT = re.compile(
+    rf"[-(]?({_CURRENCY})\s*[-(]?[\d.,' ]+\)?|[-+−]?[\d.,'\s]*\d\s?([%‰$€£¥₹₩₽°℃]\w?|[^\W\d_][\w/]{{0,9}})"
+)
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LONGEST_NUMBER = 400
@@ -71,7 +74,7 @@ def unit_of(text: str) -> str | None:
 
 
 def without_unit(text: str, unit: str) -> str:
-    return re.sub(rf"\s?{re.escape(unit)}\s?", "", text) if unit_of(text) == unit else text
+    return re.sub(rf"\s?{re.escape(unit)}\s*", "", text) if unit_of(text) == unit else text
 
 
 def parse_truth(cell: Any) -> float | None:
@@ -90,3 +93,9 @@ def level_name(cell: str | float) -> str:
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return text.lower() if text.lower() in ("true", "false") else text
+
+
+def likeness(level: str) -> str | float:
+    """The same for "New York" and "new york", and for "007" and the 7 that a spreadsheet makes of it."""
+    number = any_number(level) if len(level) <= 15 else None
+    return folded(level) if number is None else number

@@ -16,6 +16,8 @@ from ridgeserve.tables.cells import Cells, cells_of
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.wording import listed, quoted
 
+_TYPOGRAPHY = str.maketrans("‘’“”–—_\0", "''\"\"--  ")
+
 
 class Origin(NamedTuple):
     """How the table was saved."""
@@ -102,9 +104,10 @@ class Table:
         """The column that the user means by `name` in a setting."""
         if name in self.names:
             return name
-        matches = [column for column in self.names if tidy(column) == tidy(name)]
-        if len(matches) == 1:
-            return matches[0]
+        for key in tidy, folded:
+            matches = [column for column in self.names if key(column) == key(name)]
+            if len(matches) == 1:
+                return matches[0]
         raise UnusableError(
             "missing_column",
             f"`{setting}` names the column {quoted(name)}, which the data lacks."
@@ -145,8 +148,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def folded(name: str) -> str:
-    return " ".join(tidy(name).casefold().split())
+def folded(text: str) -> str:
+    """What is left of a name or category however it is typed: in any case, width, spacing or style of quote."""
+    plain = unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
+    # NumPy starts a header with "# ".
+    return " ".join(plain.split()).removeprefix("# ").removesuffix(".") or plain
 
 
 def suggestion(name: str, names: Sequence[str]) -> str:

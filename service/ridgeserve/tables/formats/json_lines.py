@@ -1,7 +1,9 @@
 """JSON Lines, or one JSON array of records."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, repeat
 from typing import Any
 
 import msgspec
@@ -20,6 +22,7 @@ from ridgeserve.tables.wording import quoted
 Numbered = tuple[int, dict[str, Any]]
 
 _RECORDS_HELD = 500
+_STRING_OR_NAN = re.compile(r"""("(?:[^"\\]|\\.)*+"?)|NaN""")
 
 
 def read_json_array(text: Text, options: ReadOptions) -> Table:
@@ -52,29 +55,26 @@ def _records(text: Text) -> Iterator[Numbered]:
 
 
 def _table(records: Iterator[Numbered], names: Sequence[str], options: ReadOptions) -> Table:
-    """Keeps columns, which take less than half the memory of records."""
-    columns: dict[str, list[Any]] = {name: [] for name in names}
-    lines: list[int] = []
+    """Keeps columns, in half the memory of records, and as tuples, which the garbage collector soon passes over."""
+    pieces: dict[str, list[tuple[Any, ...]]] = {name: [] for name in names}
+    lines = array("q")
     while batch := list(islice(records, _RECORDS_HELD)):
         numbers, held = zip(*batch, strict=True)
-        added = _new_keys(held, columns)
-        check_shape(len(lines) + len(held), len(columns) + len(added))
-        columns |= {name: [None] * len(lines) for name in added}
-        for name, column in columns.items():
-            column += [record.get(name) for record in held]
-        lines += numbers
-    cells = list(map(ValueCells, columns.values()))
-    return Table(tuple(columns), len(lines), cells.__getitem__, options, Origin(lines=np.array(lines)))
-
-
-def _new_keys(records: Iterable[dict[str, Any]], columns: dict[str, Any]) -> list[str]:
-    keys: dict[str, Any] = {}
-    for record in records:
-        keys.update(record)
-    return [key for key in keys if key not in columns]
+        added = [key for key in dict.fromkeys(chain.from_iterable(held)) if key not in pieces]
+        check_shape(len(lines) + len(held), len(pieces) + len(added))
+        pieces |= {name: [(None,) * len(lines)] for name in added}
+        for name, column in pieces.items():
+            column.append(tuple(map(dict.get, held, repeat(name))))
+        lines.extend(numbers)
+    names = tuple(pieces)
+    cells = [ValueCells(list(chain.from_iterable(pieces.pop(name)))) for name in names]
+    return Table(names, len(lines), cells.__getitem__, options, Origin(lines=np.array(lines)))
 
 
 def _decode(text: str, line: int | None = None) -> Any:
+    if "NaN" in text:
+        # Python's json module writes a missing number so.
+        text = _STRING_OR_NAN.sub(lambda match: match[1] or "null", text)
     try:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
