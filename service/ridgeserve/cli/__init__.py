@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ridgeserve.cli import catalog, jobs, predicting, serving, storage, training
+from ridgeserve.cli import catalog, jobs, keys, predicting, serving, storage, training
 from ridgeserve.cli.text import one_line
 from ridgeserve.errors import RidgeserveError
 
@@ -51,6 +51,7 @@ class Commands(click.Group):
         catalog.export,
         catalog.import_,
         jobs.jobs,
+        *keys.COMMANDS,
         *storage.COMMANDS,
     ],
 )

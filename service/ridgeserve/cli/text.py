@@ -30,5 +30,5 @@ def shown(value: Any) -> str:
     return "" if value is None else one_line(str(value))
 
 
-def local_time(moment: str | None) -> str | None:
-    return moment and f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}"
+def local_time(moment: float | None) -> str | None:
+    return None if moment is None else f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"

@@ -9,14 +9,14 @@ from flask import Flask, Request, Response, request
 
 from ridgeserve.config import Config
 from ridgeserve.operations.service import Service
-from ridgeserve.web import openapi
+from ridgeserve.web import openapi, page, protocols
 from ridgeserve.web.errors import error_reply
 from ridgeserve.web.native import catalog, predicting, probes, training
 from ridgeserve.web.replies import json_reply
 from ridgeserve.web.routes import Route, Routes, native_error
 
 routes = Routes()
-routes += [*training.routes, *predicting.routes, *catalog.routes, *probes.routes]
+routes += [*training.routes, *predicting.routes, *catalog.routes, *probes.routes, *protocols.routes, *page.routes]
 
 
 @routes.add("GET", "/openapi.json", "open", replies={200: dict[str, Any]})

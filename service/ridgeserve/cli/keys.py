@@ -1,0 +1,5 @@
+"""The commands that manage API keys."""
+
+import click
+
+COMMANDS: list[click.Command] = []
