@@ -32,6 +32,9 @@ class Config:
         default=None, metadata=_about("Megabytes that one fit may use; else the container's or the machine's.", 1)
     )
     max_body_mb: int = field(default=1024, metadata=_about("The largest request body, in megabytes.", 1))
+    max_rows: int = field(default=50_000_000, metadata=_about("The most rows in one table.", 1))
+    max_columns: int = field(default=20_000, metadata=_about("The most columns in one table.", 1))
+    max_cells: int = field(default=200_000_000, metadata=_about("The most cells of a table that is read whole.", 1))
     jobs: int = field(default=1, metadata=_about("Fits that a training worker runs at a time.", 1))
     lease_seconds: float = field(
         default=15.0, metadata=_about("How long a silent worker keeps a job before another may take it.", 0.5, 3600)

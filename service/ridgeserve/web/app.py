@@ -25,7 +25,8 @@ def describe_api(service: Service, request: Request) -> Response:
     return json_reply(_document())
 
 
-def create_app(config: Config) -> Flask:
+def create_app(config: Config, *, trusted: bool = False) -> Flask:
+    """A `trusted` app asks for no key. It is for commands that open the store themselves, and is never served."""
     service = Service(config)
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = config.max_body_mb * 2**20
