@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 
 from ridgeserve.errors import UnusableError
 from ridgeserve.modeling.methods import METHODS, OWN_SETTINGS, Method
 from ridgeserve.modeling.spec import MAX_CANDIDATES, Scheme, Spec
-from ridgeserve.numerics.kernels import PARAMETERS
+from ridgeserve.numerics.kernels import PARAMETERS, Term
+from ridgeserve.numerics.workers import THIS_PROCESS, Workers
+
+if TYPE_CHECKING:  # web workers check plans, and need not load the solvers
+    from ridgeserve.numerics.solvers.nystrom import Nystrom
 
 Value = TypeVar("Value")
 
@@ -33,7 +37,10 @@ class Shape:
 
 @dataclass(frozen=True)
 class Plan:
-    """`penalties` is None when they are left to tuning. `insists` says that validation may not be dropped."""
+    """`penalties` is None when they are left to tuning. `insists` says that validation may not be dropped.
+
+    `nystrom` is set once the table's size is known, unless the fit is to be exact.
+    """
 
     spec: Spec
     method: Method
@@ -41,18 +48,27 @@ class Plan:
     penalties: tuple[float, ...] | None
     scheme: Scheme
     insists: bool
+    test_size: float
+    workers: Workers = THIS_PROCESS
+    nystrom: "Nystrom | None" = None
 
     @property
     def folds(self) -> int:
         return self.spec.folds or DEFAULT_FOLDS
 
     @property
-    def test_size(self) -> float:
-        return self.spec.test_size or DEFAULT_TEST_SIZE
+    def spreads_candidates(self) -> bool:
+        """Nyström keeps every worker busy with one candidate's rows instead."""
+        return self.workers.remote and self.nystrom is None
 
     @property
     def has_penalty(self) -> bool:
         return "lambda" in self.method.settings
+
+
+class Obstacle(NamedTuple):
+    cause: str
+    remedy: str
 
 
 def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False) -> Plan:
@@ -61,6 +77,7 @@ def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False
     given = {name for name, value in msgspec.to_builtins(spec).items() if value is not False}
     _check_method(spec, method, given)
     shapes = _shapes(spec, given)
+    _check_solver(spec, shapes)
     penalties = tuple(_listed(spec.penalty)) or None if "lambda" in method.settings else (0.0,)
     candidates = len(shapes) * len(penalties or [0])
     if candidates > MAX_CANDIDATES:
@@ -74,7 +91,30 @@ def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False
             + ("." if report_only else ", or give one value for each of `kernel`, `lambda`, `gamma` and `degree`."),
         )
     insists = report_only or structured or candidates > 1 or bool(given & {"cv", "folds", "test_size"})
-    return Plan(spec, method, shapes, penalties, scheme, insists)
+    return Plan(spec, method, shapes, penalties, scheme, insists, spec.test_size or DEFAULT_TEST_SIZE)
+
+
+def nystrom_obstacle(spec: Spec, shapes: tuple[Shape, ...]) -> Obstacle | None:
+    if not METHODS[spec.method].scales:
+        return Obstacle(f"the method {spec.method} has only an exact solver", "set `method: ridge`")
+    if spec.std:
+        return Obstacle("`std` needs an exact fit", "leave `std` out (`interval` needs no setting)")
+    for shape in shapes:
+        if not Term(shape.name, coef0=shape.parameters.get("coef0", 0.0)).semidefinite:
+            cause = f"this {shape.name} kernel can have negative eigenvalues"
+            return Obstacle(cause, "choose another `kernel` (such as rbf)")
+    return None
+
+
+def _check_solver(spec: Spec, shapes: tuple[Shape, ...]) -> None:
+    if spec.centers and spec.solver == "exact":
+        raise _unused("centers", "`solver` is exact", "`solver` nystrom")
+    if (spec.centers or spec.solver == "nystrom") and (obstacle := nystrom_obstacle(spec, shapes)):
+        raise UnusableError(
+            "unsupported",
+            f"`solver: nystrom` cannot be used, as {obstacle.cause}. Leave `solver` and `centers` out, "
+            f"or {obstacle.remedy}.",
+        )
 
 
 def _check_method(spec: Spec, method: Method, given: set[str]) -> None:
@@ -90,7 +130,8 @@ def _check_method(spec: Spec, method: Method, given: set[str]) -> None:
 
 
 def _shapes(spec: Spec, given: set[str]) -> tuple[Shape, ...]:
-    names = ["polynomial" if name == "poly" else name for name in _listed(spec.kernel)]
+    listed = [spec.kernel] if isinstance(spec.kernel, str) else spec.kernel or []
+    names = ["polynomial" if name == "poly" else name for name in listed]
     names = names or [AUTO if spec.gamma is None else "rbf"]
     used = {parameter for name in names for parameter in PARAMETERS.get(name, ())}
     for parameter in sorted(given.intersection(["gamma", *_KERNEL_DEFAULTS]) - used):

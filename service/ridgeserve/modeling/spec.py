@@ -16,6 +16,7 @@ MethodName = Literal["ridge", "absolute", "svm", "logistic", "perceptron"]
 Task = Literal["regression", "classification"]
 Scheme = Literal["loo", "kfold", "holdout", "none"]
 Effort = Literal["fast", "normal", "best"]
+Solver = Literal["auto", "exact", "nystrom"]
 KernelName = Literal["auto", "linear", "polynomial", "poly", "rbf", "laplacian", "matern", "cosine", "chi2", "sigmoid"]
 
 _Penalty = Annotated[float, Meta(ge=0, le=1e300)]
@@ -76,7 +77,11 @@ class Spec(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
     groups: Annotated[str | None, _about("A column whose equal values stay in one fold.")] = None
     time: Annotated[str | None, _about("A column that orders rows, so that folds only predict forward.")] = None
     effort: Annotated[Effort, _about("Trades tuning time for accuracy: fast, normal or best.")] = "normal"
-    solver: Annotated[Literal["auto", "exact"], _about("How to solve: auto or exact.")] = "auto"
+    solver: Annotated[Solver, _about("Either exact or nystrom; auto, the default, goes by the table's size.")] = "auto"
+    centers: Annotated[
+        Annotated[int, Meta(ge=1, le=10**9)] | None,
+        _about("How many rows Nyström takes as centres; by default by the rows, memory and effort."),
+    ] = None
     quantile: Annotated[_Share | None, _about("The quantile that `absolute` fits; 0.5 by default.")] = None
     max_epochs: Annotated[
         Annotated[int, Meta(ge=1, le=100_000)] | None, _about("The most passes that the perceptron makes.")

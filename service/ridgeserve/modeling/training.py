@@ -1,5 +1,7 @@
 """From a table and settings to a model, or to a report on the settings."""
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 
@@ -15,37 +17,43 @@ from ridgeserve.modeling.insight.sampling import sample_rows
 from ridgeserve.modeling.model import Model, Sample, sample_size
 from ridgeserve.modeling.outputs import chosen_classes, per_row
 from ridgeserve.modeling.plan import make_plan
-from ridgeserve.modeling.progress import Progress, silent, within
+from ridgeserve.modeling.progress import Progress, silent, stepper, within
 from ridgeserve.modeling.records import dual_form, records_of
 from ridgeserve.modeling.reports import CvReport, ModelInfo
 from ridgeserve.modeling.spec import Spec
 from ridgeserve.modeling.tuning.choice import Choice, choose
-from ridgeserve.modeling.tuning.engines import check_memory, engine_for
+from ridgeserve.modeling.tuning.engines import engine_for
 from ridgeserve.modeling.tuning.report import cv_report, resolved_settings
+from ridgeserve.modeling.tuning.sizing import Size, sized
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.linear_spectrum import linear_spectrum
 from ridgeserve.numerics.posterior import Posterior
 from ridgeserve.numerics.posterior_fit import fit_posterior
+from ridgeserve.numerics.workers import THIS_PROCESS, Workers
 from ridgeserve.resources import usable_memory
 from ridgeserve.tables import Table
 
 
-def cross_validate(table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None) -> CvReport:
+def cross_validate(
+    table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None, workers: Workers = THIS_PROCESS
+) -> CvReport:
     """`memory` is the limit in bytes; by default the container's or the machine's."""
-    dataset, choice = _tune(table, spec, progress, memory, report_only=True)
+    dataset, choice = _tune(table, spec, progress, memory, workers, report_only=True)
     assert choice.validation is not None
     report = cv_report(choice, choice.validation, dataset)
     report.notes[:0] = [*dataset.notes, *dataset.view(choice.winner.shape.name).notes]
     return report
 
 
-def train(table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None) -> Model:
-    dataset, choice = _tune(table, spec, within(progress, 0, 0.8), memory, report_only=False)
+def train(
+    table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None, workers: Workers = THIS_PROCESS
+) -> Model:
+    dataset, choice = _tune(table, spec, within(progress, 0, 0.8), memory, workers, report_only=False)
     view, kernel = dataset.view(choice.winner.shape.name), choice.winner.kernel
     encoder, problem = view.encoder, view.problem
 
-    progress("fitting", 0.8)
-    fit = engine_for(choice.plan, kernel, len(problem)).fit(problem, kernel, choice.penalty)
+    step = stepper(within(progress, 0.8, 0.92), "fitting", 1)
+    fit = engine_for(choice.plan, kernel, len(problem), step).fit(problem, kernel, choice.penalty)
     posterior = fit_posterior(problem, kernel, choice.penalty) if spec.std else None
     dual, rows = None, fit.rows
     if rows is None:
@@ -75,14 +83,15 @@ def train(table: Table, spec: Spec, progress: Progress = silent, memory: int | N
 
 
 def _tune(
-    table: Table, spec: Spec, progress: Progress, memory: int | None, *, report_only: bool
+    table: Table, spec: Spec, progress: Progress, memory: int | None, workers: Workers, *, report_only: bool
 ) -> tuple[Dataset, Choice]:
     progress("encoding", 0.0)
     dataset = Dataset(table, spec)
     plan = make_plan(spec, report_only=report_only, structured=dataset.groups is not None or dataset.times is not None)
-    levels = dataset.view(plan.shapes[0].name).encoder.levels
-    check_memory(plan, len(dataset), levels, dataset.outputs.width, memory or usable_memory())
-    return dataset, choose(plan, dataset, progress)
+    size = Size(len(dataset), dataset.view(plan.shapes[0].name).encoder.levels, dataset.outputs.width)
+    plan, notes = sized(replace(plan, workers=workers), size, memory or usable_memory())
+    choice = choose(plan, dataset, progress)
+    return dataset, replace(choice, notes=[*notes, *choice.notes])
 
 
 def _info(
@@ -106,7 +115,7 @@ def _info(
         kernel=describe_kernel(expansion.kernel, encoder),
         columns=encoder.describe(),
         importances=dict(zip(encoder.names, importances.tolist(), strict=True)),
-        prior_variance=posterior and per_row(posterior.prior_variance[None])[0],
+        prior_variance=None if posterior is None else per_row(posterior.prior_variance[None])[0],
         example={"rows": [encoder.example()]},
         notes=[*dataset.notes, *view.notes, *assessment.leak_notes(dataset, view, seed)],
     )

@@ -12,7 +12,7 @@ from ridgeserve.numerics.threads import thread_map
 TILE_VALUES = 65_536
 TILE_COLUMNS = 8_192
 # Rows are handed to threads in bands of about this many kernel values, and at most this many rows.
-BAND_VALUES = 8_000_000
+BAND_VALUES = 2_000_000
 BAND_ROWS = 8_192
 
 # Overflow is left to show as ∞ or NaN in the result, which callers check.
@@ -37,9 +37,9 @@ class Gram:
         """k(x, x) for each row."""
         return np.sum([bound.term.weight * bound.diagonal(rows) for bound in self._terms], axis=0)
 
-    def block(self, rows: Floats) -> Floats:
+    def block(self, rows: Floats, out: Floats | None = None) -> Floats:
         """k(x, z) for every row x and point z."""
-        matrix = np.empty((len(rows), len(self.points)))
+        matrix = np.empty((len(rows), len(self.points))) if out is None else out
         thread_map(lambda band: self._write(matrix[band], rows[band], None), self._bands(len(rows)))
         return matrix
 

@@ -27,7 +27,7 @@ class Problem:
     def __len__(self) -> int:
         return len(self.features)
 
-    def take(self, rows: Indices) -> Self:
+    def take(self, rows: Indices | slice) -> Self:
         return replace(self, features=self.features[rows], targets=self.targets[rows], weights=self.weights[rows])
 
     @cached_property

@@ -1,14 +1,17 @@
 """What a job's process does. It reads and writes blobs, and leaves the database to the worker."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ridgeserve.config import Config
+from ridgeserve.errors import UnavailableError
 from ridgeserve.modeling import artifact
 from ridgeserve.modeling.progress import Progress
 from ridgeserve.modeling.spec import parse_spec
 from ridgeserve.modeling.training import cross_validate, train
+from ridgeserve.numerics.workers import THIS_PROCESS, Workers
 from ridgeserve.operations.catalog import Serving, compared, serving_version
 from ridgeserve.operations.payloads import read_upload
 from ridgeserve.operations.storage import open_blobs, translated
@@ -37,12 +40,26 @@ def execute(task: Task, progress: Progress) -> Outcome:
     blobs, spec = open_blobs(config), parse_spec(job.request["settings"])
     memory = config.memory_limit_mb and config.memory_limit_mb * 2**20
     assert job.upload is not None
-    progress("reading", 0.0)
-    with translated(), blobs.open(job.upload) as file:
-        table = read_upload(file, job.request["form"], spec)
-    if job.kind == "cv":
-        return Outcome(msgspec.to_builtins(cross_validate(table, spec, progress, memory)))
-    model = compared(train(table, spec, progress, memory), task.serving)
+    with _workers(config.scheduler) as workers:
+        progress("reading", 0.0)
+        with translated(), blobs.open(job.upload) as file:
+            table = read_upload(file, job.request["form"], spec)
+        if job.kind == "cv":
+            return Outcome(msgspec.to_builtins(cross_validate(table, spec, progress, memory, workers)))
+        model = compared(train(table, spec, progress, memory, workers), task.serving)
     progress("saving", 0.98)
     with translated():
         return Outcome(msgspec.to_builtins(model.info), blobs.write(lambda file: artifact.dump(model, file)))
+
+
+def _workers(scheduler: str | None) -> AbstractContextManager[Workers]:
+    if not scheduler:
+        return nullcontext(THIS_PROCESS)
+    try:
+        # Imported here: Dask is an extra, and its threads must start after the fork.
+        from ridgeserve.cluster import connected
+    except ModuleNotFoundError as error:
+        raise UnavailableError(
+            "missing_extra", "`--scheduler` needs Dask. Install it with `pip install 'ridgeserve[dask]'`."
+        ) from error
+    return connected(scheduler)

@@ -1,6 +1,8 @@
 """The kernel and λ that a dataset gets: by cross-validation, or by default where that cannot run."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -56,9 +58,12 @@ def choose(plan: Plan, dataset: Dataset, progress: Progress) -> Choice:
     folds = make_folds(plan, len(dataset), dataset.groups if copies is None else copies, dataset.times)
     scorer = Scorer(plan, dataset.classifies, len(dataset), folds, copies)
     sweeps: list[Sweep] = []
-    for index, shape in enumerate(plan.shapes):
-        share = within(progress, index / len(plan.shapes), (index + 1) / len(plan.shapes))
-        sweeps += _search(shape, dataset, scorer, len(folds or [None]), share)
+    done = 0
+    for _, run in groupby(plan.shapes, key=lambda shape: shape.name):
+        shapes = list(run)
+        share = within(progress, done / len(plan.shapes), (done + len(shapes)) / len(plan.shapes))
+        sweeps += _search(shapes, dataset, scorer, share)
+        done += len(shapes)
     found = best_of(plan, sweeps)
     if found is None:
         raise _failure(plan, dataset, sweeps[0])
@@ -67,23 +72,29 @@ def choose(plan: Plan, dataset: Dataset, progress: Progress) -> Choice:
     return Choice(plan, winner, best.penalty, Validation(scorer, sweeps, best, best.predicted), notes)
 
 
-def _search(shape: Shape, dataset: Dataset, scorer: Scorer, trials: int, progress: Progress) -> list[Sweep]:
-    plan, view = scorer.plan, dataset.view(shape.name)
-    if _negative_for_chi2(shape, view):
-        return [Sweep(shape, plain_kernel(with_gamma(shape, 1.0), view.encoder.levels), skipped=[0.0])]
-
-    def pilot_scorer(rows: int) -> Scorer:
-        folds = None if plan.method.closed_form else kfold(np.arange(rows), 5, plan.spec.seed)
-        return Scorer(plan, dataset.classifies, rows, folds)
+def _search(shapes: list[Shape], dataset: Dataset, scorer: Scorer, progress: Progress) -> list[Sweep]:
+    """The shapes are of one family."""
+    plan, first, view = scorer.plan, shapes[0], dataset.view(shapes[0].name)
+    if _negative_for_chi2(first, view):
+        levels = view.encoder.levels
+        return [Sweep(shape, plain_kernel(with_gamma(shape, 1.0), levels), skipped=[0.0]) for shape in shapes]
 
     learnt = None
-    if shape.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
+    if first.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
         learnt, progress = _learn(plan, view, dataset.groups, within(progress, 0, 0.6)), within(progress, 0.6, 1)
-    elif shape.name == AUTO:
-        shape = Shape("rbf", {"gamma": None})
-    step = stepper(progress, "validating", trials * (8 if shape.tunes_gamma else 1))
+    elif first.name == AUTO:
+        shapes = [Shape("rbf", {"gamma": None})] * len(shapes)
+    step = stepper(progress, "validating", len(shapes) * (8 if shapes[0].tunes_gamma else 1))
+    pilot_scorer = partial(_pilot_scorer, plan, dataset.classifies)
     search = Search(plan, view.problem, view.encoder.levels, scorer, pilot_scorer, step)
-    return search.named_kernel(shape) if learnt is None else search.learnt_kernel(shape, learnt)
+    if learnt is not None:
+        return search.learnt_kernel(first, learnt) * len(shapes)
+    return [sweep for sweeps in search.each(Search.named_kernel, [(shape,) for shape in shapes]) for sweep in sweeps]
+
+
+def _pilot_scorer(plan: Plan, classifies: bool, rows: int) -> Scorer:
+    folds = None if plan.method.closed_form else kfold(np.arange(rows), 5, plan.spec.seed)
+    return Scorer(plan, classifies, rows, folds)
 
 
 def _by_default(plan: Plan, dataset: Dataset, progress: Progress, reason: str) -> Choice:
@@ -148,7 +159,8 @@ def _without_outliers(plan: Plan, problem: Problem, levels: tuple[int, ...]) -> 
 def _copies(plan: Plan, dataset: Dataset) -> tuple[Indices | None, list[Note]]:
     """Only `auto` left to its own validation holds copies out together; a CV that was asked for runs as defined."""
     structured = dataset.groups is not None or dataset.times is not None
-    if structured or plan.spec.cv or plan.spec.folds or [shape.name for shape in plan.shapes] != [AUTO]:
+    asked = plan.spec.cv or plan.spec.folds or plan.spec.test_size
+    if structured or asked or [shape.name for shape in plan.shapes] != [AUTO]:
         return None, []
     view = dataset.view(AUTO)
     copies = find_copies(view.problem, view.encoder.levels)

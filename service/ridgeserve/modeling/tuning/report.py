@@ -20,9 +20,10 @@ NEGLIGIBLE_GAIN = 5e-3
 def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
     """Posted to train with the same data, these give the same model."""
     plan, spec, names = choice.plan, choice.plan.spec, dataset.outputs.names
-    searched = ("kernel", "lambda", "gamma", "degree", "coef0", "nu")
+    searched = ("kernel", "lambda", "gamma", "degree", "coef0", "nu", "solver", "centers")
     given = {name: value for name, value in msgspec.to_builtins(spec).items() if name not in searched}
     by_scheme: dict[str, dict[str, Any]] = {"kfold": {"folds": plan.folds}, "holdout": {"test_size": plan.test_size}}
+    solver = {"solver": "nystrom", "centers": plan.nystrom.centers} if plan.nystrom else {"solver": "exact"}
     return {
         "method": spec.method,
         "task": "classification" if dataset.classifies else "regression",
@@ -30,7 +31,7 @@ def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
         **method_options(plan),
         "standardize": spec.standardize,
         "intercept": spec.intercept,
-        "solver": "exact",
+        **solver,
         "effort": spec.effort,
         "cv": plan.scheme,
         **by_scheme.get(plan.scheme, {}),

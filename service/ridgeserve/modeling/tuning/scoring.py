@@ -1,6 +1,6 @@
 """Scoring one kernel at several penalties on fixed folds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,8 @@ from ridgeserve.modeling.tuning.copies import merge_copies
 from ridgeserve.modeling.tuning.engines import engine_for, method_options
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.kernels import Kernel
-from ridgeserve.numerics.problem import NoSolutionError, Problem, Trial
+from ridgeserve.numerics.problem import NoSolutionError, Problem, Trial, Validator
+from ridgeserve.numerics.workers import Step
 
 # How many held-out rows' losses each candidate keeps, to measure how much choosing among them flatters.
 KEPT_LOSSES = 2_000
@@ -47,18 +48,17 @@ class Scorer:
         self._folds, self._copies = folds, copies
 
     @np.errstate(over="ignore", invalid="ignore")
-    def score(self, problem: Problem, kernel: Kernel, penalties: Floats, step: Callable[[], None]) -> list[Score]:
+    def score(self, problem: Problem, kernel: Kernel, penalties: Floats, step: Step) -> list[Score]:
         """In the order given, leaving out the penalties that have no solution."""
         means: dict[str, list[Floats]] = {}
         predictions = []
         try:
-            for fold, fitted, predicted in self._trials(problem, kernel, penalties):
+            for fold, fitted, predicted in self._trials(problem, kernel, penalties, step):
                 for prefix, rows, outputs in (("", fold.test, predicted), ("train_", fold.train, fitted)):
                     shares = problem.weights[rows] / problem.weights[rows].sum()
                     for name, losses in self._losses(problem.targets[rows], outputs).items():
                         means.setdefault(prefix + name, []).append(losses @ shares)
                 predictions.append(predicted)
-                step()
         except NoSolutionError:
             return []
         joined = predictions[0] if len(predictions) == 1 else np.concatenate(predictions, axis=1)
@@ -70,8 +70,19 @@ class Scorer:
         ]
         return [score for score in scores if np.isfinite([score.margin, *score.figures.values()]).all()]
 
-    def _trials(self, problem: Problem, kernel: Kernel, penalties: Floats) -> Iterator[Trial]:
-        validate = engine_for(self.plan, kernel, len(problem)).validate
+    def _trials(self, problem: Problem, kernel: Kernel, penalties: Floats, step: Step) -> Iterator[Trial]:
+        """All the folds together are a step of 1."""
+        engine, folds = engine_for(self.plan, kernel, len(problem), step), self._folds
+        if self.plan.spreads_candidates and folds is not None and len(folds) > 1:
+            kept = self.plan.workers.keep(problem)
+            calls = [(engine.validate, kept, kernel, penalties, fold) for fold in folds]
+            yield from self.plan.workers.map(_one_fold, calls, step)
+            return
+        for trial in self._own_trials(engine.validate, problem, kernel, penalties):
+            step(0.0 if engine.by_blocks else 1 / len(folds or [None]))
+            yield trial
+
+    def _own_trials(self, validate: Validator, problem: Problem, kernel: Kernel, penalties: Floats) -> Iterator[Trial]:
         if self._folds is not None or self._copies is None:
             yield from validate(problem, kernel, penalties, self._folds)
             return
@@ -100,6 +111,11 @@ class Scorer:
         if self.scoring == "error_rate":
             margin = float(np.average(np.square(np.maximum(1 - targets * predicted, 0)).mean(axis=1), weights=weights))
         return Score(penalty, figures[self.scoring], margin, figures, losses[self.kept], predicted)
+
+
+def _one_fold(validate: Validator, problem: Problem, kernel: Kernel, penalties: Floats, fold: Fold) -> Trial:
+    (trial,) = validate(problem, kernel, penalties, [fold])
+    return trial
 
 
 def _standard_error(fold_scores: Floats, row_losses: Floats, weights: Floats) -> float:

@@ -1,7 +1,8 @@
 """Scoring every candidate of a plan, tuning the γ and λ that it leaves open."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from ridgeserve.modeling.tuning.engines import MOST_ROWS_FOR_GRID, engine_for
 from ridgeserve.modeling.tuning.scoring import Score, Scorer
 from ridgeserve.numerics.kernels import Kernel, Term
 from ridgeserve.numerics.problem import Problem
+from ridgeserve.numerics.solvers.nystrom import MOST_FITTED_ROWS
+from ridgeserve.numerics.workers import Step, unwatched
+
+Result = TypeVar("Result")
 
 # On a larger table, a first search on this many rows says where the search on all of them starts.
 PILOT_ROWS = {"fast": 1_000, "normal": 1_500, "best": MOST_ROWS_FOR_GRID}
+# Penalties are scored in batches that have no more outputs than this.
+MOST_OUTPUTS = 16_000_000
 
 
 @dataclass(eq=False)
@@ -44,14 +51,21 @@ def best_of(plan: Plan, sweeps: list[Sweep]) -> tuple[Sweep, Score] | None:
 
 @dataclass
 class Search:
-    """`pilot_scorer(count)` scores a sample of that many rows; `step` is called after each fold."""
+    """`pilot_scorer(count)` scores a sample of that many rows; each validation is a `step` of 1."""
 
     plan: Plan
     problem: Problem
     levels: tuple[int, ...]
     scorer: Scorer
     pilot_scorer: Callable[[int], Scorer]
-    step: Callable[[], None]
+    step: Step
+
+    def each(self, method: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> list[Result]:
+        """The results of one of this class's methods, side by side if there are workers for that."""
+        if not self.plan.spreads_candidates or len(calls) < 2:
+            return [method(self, *call) for call in calls]
+        kept = self.plan.workers.keep(replace(self, step=unwatched))
+        return self.plan.workers.map(method, [(kept, *call) for call in calls], lambda _: self.step(1.0))
 
     def learnt_kernel(self, shape: Shape, learnt: Learnt) -> list[Sweep]:
         sweep = Sweep(shape, learnt.kernel, learnt)
@@ -65,7 +79,7 @@ class Search:
     def named_kernel(self, shape: Shape) -> list[Sweep]:
         usual = grids.usual_gamma(self.problem, shape.name, self.levels) if shape.tunes_gamma else None
         kernel = plain_kernel(shape if usual is None else with_gamma(shape, usual), self.levels)
-        pilot = self._pilot(kernel) if usual or self.plan.penalties is None else None
+        pilot = self._pilot(kernel, shape.tunes_gamma) if usual or self.plan.penalties is None else None
         found = pilot and best_of(self.plan, pilot.named_kernel(shape))
         penalty = found[1].penalty if found else None
         if usual is None:
@@ -77,10 +91,10 @@ class Search:
         sweeps: dict[float, Sweep] = {}
 
         def evaluate(gammas: list[float]) -> dict[float, float]:
-            for gamma in gammas:
-                settled, leader = with_gamma(shape, gamma), best_of(self.plan, list(sweeps.values()))
-                sweep = Sweep(settled, plain_kernel(settled, self.levels))
-                sweeps[gamma] = self._over_penalties(sweep, leader[1].penalty if leader else penalty)
+            leader, shapes = best_of(self.plan, list(sweeps.values())), [with_gamma(shape, gamma) for gamma in gammas]
+            guess = leader[1].penalty if leader else penalty
+            calls = [(Sweep(settled, plain_kernel(settled, self.levels)), guess) for settled in shapes]
+            sweeps.update(zip(gammas, self.each(Search._over_penalties, calls), strict=True))
             return {gamma: min(s.value for s in sweeps[gamma].scores) for gamma in gammas if sweeps[gamma].scores}
 
         scores = grids.walk(grid, evaluate)
@@ -91,9 +105,9 @@ class Search:
 
     def _over_penalties(self, sweep: Sweep, guess: float | None, least: float = 0.0) -> Sweep:
         def evaluate(penalties: list[float]) -> dict[float, float]:
-            scores = self.scorer.score(self.problem, sweep.kernel, np.array(penalties), self.step)
-            solved = {score.penalty: score.value for score in scores}
-            sweep.scores += scores
+            self._score(sweep, penalties)
+            asked = set(penalties)
+            solved = {score.penalty: score.value for score in sweep.scores if score.penalty in asked}
             sweep.skipped += [penalty for penalty in penalties if penalty not in solved]
             return solved
 
@@ -101,21 +115,34 @@ class Search:
             evaluate(list(self.plan.penalties))
         else:
             scale, rows = grids.penalty_scale(self.plan, self.problem, sweep.kernel), len(self.problem)
-            whole = engine_for(self.plan, sweep.kernel, rows).whole_grid
-            usual = scale * self.plan.method.usual_penalty
-            grids.walk(grids.penalty_grid(scale, usual, rows, whole, guess, least), evaluate)
-            sweep.scores.sort(key=lambda score: score.penalty)
-        if leader := best_of(self.plan, [sweep]):
-            assert leader[1].predicted is not None
-            kept = leader[1].predicted.copy()  # a view would hold on to every penalty's predictions
-            for score in sweep.scores:
-                score.predicted = kept if score is leader[1] else None
+            engine, usual = engine_for(self.plan, sweep.kernel, rows), scale * self.plan.method.usual_penalty
+            grid = grids.penalty_grid(scale, usual, rows, engine.whole_grid, guess, least)
+            if engine.by_blocks and not engine.whole_grid:  # each round repeats some passes, so take longer strides
+                grid = grid._replace(steps=range(-2, 3), stride=2)
+            grids.walk(grid, evaluate)
         return sweep
 
-    def _pilot(self, kernel: Kernel) -> "Search | None":
+    def _score(self, sweep: Sweep, penalties: list[float]) -> None:
+        """Add these penalties' scores to the sweep, in which only the leader keeps its predictions."""
+        by_blocks = engine_for(self.plan, sweep.kernel, len(self.problem)).by_blocks
+        rows = len(self.scorer.held_out) + MOST_FITTED_ROWS if by_blocks else len(self.problem)
+        batch = max(MOST_OUTPUTS // (rows * self.problem.targets.shape[1]), 1)
+        for first in range(0, len(penalties), batch):
+            some = np.array(penalties[first : first + batch])
+            sweep.scores += self.scorer.score(self.problem, sweep.kernel, some, self.step)
+            if self.plan.penalties is None:
+                sweep.scores.sort(key=lambda score: score.penalty)
+            leader = best_of(self.plan, [sweep])
+            for score in sweep.scores:
+                leads = leader is not None and score is leader[1]
+                # A view would hold on to every penalty's predictions.
+                score.predicted = np.array(score.predicted) if leads else None
+
+    def _pilot(self, kernel: Kernel, tunes_gamma: bool = False) -> "Search | None":
         """The same search on a sample, if a wide search on all rows would be slow."""
         rows, count = len(self.problem), PILOT_ROWS[self.plan.spec.effort]
-        if rows <= 1.5 * count or engine_for(self.plan, kernel, rows).whole_grid:
+        engine = engine_for(self.plan, kernel, rows)
+        if rows <= 1.5 * count or (engine.whole_grid and not (engine.by_blocks and tunes_gamma)):
             return None
         sample = np.sort(np.random.default_rng(self.plan.spec.seed).choice(rows, count, replace=False))
         return replace(self, problem=self.problem.take(sample), scorer=self.pilot_scorer(count))

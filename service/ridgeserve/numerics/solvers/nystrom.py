@@ -1,0 +1,146 @@
+"""Kernel ridge with f kept to the span of m centres, solved directly from sums over blocks of rows.
+
+A pass costs nm² and needs memory for m × m sums alone. Those serve every λ, and the next fold or the final fit
+only adds and takes away the rows in which it differs. The centres are the same in every fold.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ridgeserve.arrays import Floats, Indices, Mask
+from ridgeserve.numerics.center_basis import CenterBasis
+from ridgeserve.numerics.centers import choose_centers
+from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.folds import Fold
+from ridgeserve.numerics.gram import Gram
+from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.measures import EPSILON
+from ridgeserve.numerics.moments import Moments, block_leave_one_out, block_sums
+from ridgeserve.numerics.problem import Fit, Problem, Trial, least_norm_note, overflow_error
+from ridgeserve.numerics.workers import THIS_PROCESS, Step, Workers, unwatched
+
+# A fold's training error is measured on at most this many of its rows.
+MOST_FITTED_ROWS = 10_000
+FEWEST_BLOCKS, MOST_BLOCKS, USUAL_BLOCK_ROWS = 16, 1_024, 32_768
+
+
+class Nystrom:
+    """Remembers its work on the latest problem and kernel. A pass over all the rows is a `step` of 1."""
+
+    def __init__(self, centers: int, seed: int, workers: Workers = THIS_PROCESS) -> None:
+        self.centers, self._seed, self._workers = centers, seed, workers
+        self._blocks: _Blocks | None = None
+        self._span: _Span | None = None
+
+    def fit(self, problem: Problem, kernel: Kernel, penalty: float, step: Step = unwatched) -> Fit:
+        span = self._span_for(problem, kernel)
+        alphas, shifts, singular = span.solve(np.ones(len(problem), bool), np.array([penalty]), step)
+        alpha = np.zeros((len(span.rows), problem.targets.shape[1]))
+        alpha[span.basis.order] = alphas
+        if not np.isfinite(alpha).all():
+            raise overflow_error(kernel)
+        expansion = Expansion(kernel, problem.features[span.rows], alpha, problem.offset + shifts[0])
+        return Fit(expansion, span.rows, (least_norm_note(penalty),) if singular[0] else ())
+
+    def validate(
+        self, problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold] | None, step: Step = unwatched
+    ) -> Iterator[Trial]:
+        span = self._span_for(problem, kernel)
+        if folds is None:
+            yield span.leave_one_out(penalties, step)
+        for fold in folds or ():
+            yield span.trial(fold, penalties, step)
+
+    def _span_for(self, problem: Problem, kernel: Kernel) -> "_Span":
+        if self._blocks is None or self._blocks.problem is not problem:
+            self._span, self._blocks = None, _Blocks(problem, self.centers, self._workers)
+        if self._span is None or self._span.basis.kernel is not kernel:
+            self._span = None  # before the next one is built
+            self._span = _Span(self._blocks, kernel, choose_centers(problem, kernel, self.centers, self._seed))
+        return self._span
+
+
+class _Blocks:
+    """The rows, less the targets' offset, as the workers keep them. The cuts do not depend on who works."""
+
+    def __init__(self, problem: Problem, centers: int, workers: Workers) -> None:
+        self.problem, self.workers, count = problem, workers, len(problem)
+        # A block must be worth the m × m sums that it sends back.
+        height = max(min(-(-count // FEWEST_BLOCKS), USUAL_BLOCK_ROWS), -(-count // MOST_BLOCKS), 2 * centers)
+        shifted = replace(problem, targets=problem.targets - problem.offset)
+        cuts = [slice(top, top + height) for top in range(0, count, height)]
+        self.kept = [(cut, workers.keep(shifted.take(cut))) for cut in cuts]
+
+    def mask(self, rows: Indices) -> Mask:
+        mask = np.zeros(len(self.problem), bool)
+        mask[rows] = True
+        return mask
+
+    def among(self, chosen: Mask) -> list[tuple[object, Mask]]:
+        return [(block, chosen[cut]) for cut, block in self.kept if chosen[cut].any()]
+
+
+class _Span:
+    """One kernel's centres, and the sums over the rows that were last asked for."""
+
+    def __init__(self, blocks: _Blocks, kernel: Kernel, rows: Indices) -> None:
+        self.rows, self._blocks, self._problem, self._workers = rows, blocks, blocks.problem, blocks.workers
+        self.basis, self._norms = CenterBasis.span(kernel, self._problem.features[rows])
+        self._kept_basis = self._workers.keep(self.basis)
+        diagonal = Gram(kernel, self.basis.points).diagonal(self._problem.features[rows])
+        self._floor = 8 * EPSILON * float(diagonal.mean()) * float(self._problem.weights.sum())
+        self._summed, self._sums = np.zeros(len(self._problem), bool), np.empty(0)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def solve(self, chosen: Mask, penalties: Floats, step: Step) -> tuple[Floats, Floats, Mask]:
+        """α as points × (penalties · outputs), and for each λ the intercepts and whether it is least-norm."""
+        coefficients, shifts, singular = self._moments(chosen, step).solve(penalties)
+        return self.basis.alpha(np.hstack(list(coefficients))), shifts, singular
+
+    def trial(self, fold: Fold, penalties: Floats, step: Step) -> Trial:
+        alphas, shifts, _ = self.solve(self._blocks.mask(fold.train), penalties, step)
+        scored = Fold(fold.train[:: -(-len(fold.train) // MOST_FITTED_ROWS)], fold.test)
+        chosen = self._blocks.mask(np.concatenate(scored))
+        every_penalty = Expansion(self.basis.kernel, self.basis.points, alphas, (shifts + self._problem.offset).ravel())
+        kept = self._workers.keep(every_penalty)
+        outputs = np.concatenate(self._workers.map(_outputs, [(kept, *part) for part in self._blocks.among(chosen)]))
+        outputs, place = np.moveaxis(outputs.reshape(-1, *shifts.shape), 1, 0), np.cumsum(chosen) - 1
+        return Trial(scored, outputs[:, place[scored.train]], outputs[:, place[scored.test]])
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def leave_one_out(self, penalties: Floats, step: Step) -> Trial:
+        rows = np.arange(len(self._problem))
+        moments = self._moments(self._blocks.mask(rows), lambda amount: step(amount / 3))
+        spectra = self._workers.keep(moments.spectra(penalties))
+        calls = [(self._kept_basis, block, spectra, moments.means) for _, block in self._blocks.kept]
+        outputs = np.concatenate(self._workers.map(block_leave_one_out, calls, lambda part: step(part * 2 / 3)), axis=2)
+        outputs += self._problem.offset
+        return Trial(Fold(rows, rows), *outputs)
+
+    def _moments(self, chosen: Mask, step: Step) -> Moments:
+        added, removed, weights = chosen & ~self._summed, self._summed & ~chosen, self._problem.weights
+        # Taking away most of the weight would leave the sums to rounding.
+        if added.sum() + removed.sum() >= chosen.sum() or weights[removed].sum() > weights[chosen].sum():
+            self._sums = np.empty(0)
+            self._sums = self._sum(chosen, step)
+        else:
+            if removed.any():
+                self._sums -= self._sum(removed, step)
+            if added.any():
+                self._sums += self._sum(added, step)
+        self._summed = chosen
+        if not np.isfinite(self._sums[:, : len(self.basis) + 1].sum()):
+            self._summed = np.zeros_like(chosen)
+            raise overflow_error(self.basis.kernel)
+        return Moments(self._sums, self._norms, self._problem.intercept, self._floor)
+
+    def _sum(self, chosen: Mask, step: Step) -> Floats:
+        calls, share = [(self._kept_basis, *part) for part in self._blocks.among(chosen)], float(chosen.mean())
+        return self._workers.total(block_sums, calls, lambda amount: step(amount * share))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _outputs(expansion: Expansion, block: Problem, chosen: Mask) -> Floats:
+    return expansion(block.features[chosen])

@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+
+from ridgeserve.numerics import moments
+from ridgeserve.numerics.center_basis import CenterBasis
+from ridgeserve.numerics.centers import choose_centers
+from ridgeserve.numerics.folds import forward, holdout, kfold
+from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.problem import NoSolutionError, Problem
+from ridgeserve.numerics.solvers import nystrom
+from ridgeserve.numerics.solvers.nystrom import Nystrom
+from tests.reference import kernel_matrix, ridge_predictions
+
+LEVELS = (0, 0, 3)
+TERMS = {
+    "rbf": (Term("rbf", gamma=0.5),),
+    "flat rbf": (Term("rbf", gamma=0.003),),
+    "laplacian": (Term("laplacian", gamma=0.3),),
+    "low rank": (Term("polynomial", degree=2),),
+    "sum": (Term("matern", gamma=0.01), Term("linear", weight=5.0)),
+}
+RBF = Kernel(TERMS["rbf"], LEVELS)
+
+
+def draw(rows, intercept=True, seed=0):
+    random = np.random.default_rng(seed)
+    features = np.column_stack([random.normal(size=(rows, 2)), random.integers(3, size=rows)])
+    targets = np.column_stack([np.sin(features.sum(axis=1)), 50 + features[:, 0] ** 2])
+    return Problem(features, targets + random.normal(0, 0.1, (rows, 2)), random.uniform(0.5, 2, rows), intercept)
+
+
+def within_span(problem, kernel, centers, penalty, rows):
+    """The same minimum by least squares on the stacked system, with no normal equations."""
+    values, vectors = np.linalg.eigh(kernel_matrix(kernel, centers, centers))
+    whiten = vectors[:, values > 1e-12] / np.sqrt(values[values > 1e-12])
+
+    def design(features):
+        constant = np.ones((len(features), int(problem.intercept)))
+        return np.hstack([kernel_matrix(kernel, features, centers) @ whiten, constant])
+
+    roots, width = np.sqrt(problem.weights)[:, None], whiten.shape[1]
+    stacked = np.vstack([roots * design(problem.features), penalty**0.5 * np.eye(width, width + problem.intercept)])
+    return design(rows) @ np.linalg.lstsq(stacked, np.vstack([roots * problem.targets, np.zeros((width, 2))]))[0]
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", TERMS)
+def test_with_every_row_a_centre_it_is_exact_ridge(name, intercept):
+    problem, kernel, rows = draw(150, intercept), Kernel(TERMS[name], LEVELS), draw(20, seed=1).features
+    fit = Nystrom(150, seed=0).fit(problem, kernel, 0.01)
+    np.testing.assert_allclose(fit.expansion(rows), ridge_predictions(problem, kernel, 0.01, rows), rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("penalty", [1e-5, 1.0])
+@pytest.mark.parametrize("name", TERMS)
+def test_it_finds_the_minimum_within_the_span_of_its_centres(name, penalty):
+    problem, kernel, rows = draw(3000), Kernel(TERMS[name], LEVELS), draw(20, seed=1).features
+    fit = Nystrom(40, seed=0).fit(problem, kernel, penalty)
+    np.testing.assert_array_equal(fit.expansion.points, problem.features[fit.rows])
+    expected = within_span(problem, kernel, fit.expansion.points, penalty, rows)
+    np.testing.assert_allclose(fit.expansion(rows), expected, rtol=0, atol=1e-3 if name == "flat rbf" else 1e-6)
+
+
+@pytest.mark.parametrize("count", [2, moments.MOST_CHOLESKY_FACTORS + 1])
+@pytest.mark.parametrize(
+    "folds",
+    [kfold(np.arange(300), 4, 0), holdout(np.arange(300), 0.2, 0), forward(np.arange(300.0), 3)],
+    ids=["kfold", "holdout", "forward"],
+)
+def test_folds_equal_refits_on_the_same_centres_and_so_does_the_fit_after_them(folds, count):
+    problem, solver, penalties = draw(300), Nystrom(30, seed=0), np.geomspace(0.01, 10, count)
+    trials = list(solver.validate(problem, RBF, penalties, folds))
+    expansion = solver.fit(problem, RBF, 0.1).expansion
+    for fold, trial in zip(folds, trials, strict=True):
+        expected = within_span(problem.take(fold.train), RBF, expansion.points, penalties[-1], problem.features)
+        np.testing.assert_allclose(trial.predicted[-1], expected[fold.test], atol=1e-8)
+        np.testing.assert_allclose(trial.fitted[-1], expected[fold.train], atol=1e-8)
+    expected = within_span(problem, RBF, expansion.points, 0.1, problem.features)
+    np.testing.assert_allclose(expansion(problem.features), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_leave_one_out_equals_refits(intercept):
+    problem, solver = draw(100, intercept), Nystrom(20, seed=0)
+    (trial,) = solver.validate(problem, RBF, np.array([0.0, 0.3]), None)
+    centers = solver.fit(problem, RBF, 0.3).expansion.points
+    for row in (0, 41, 99):
+        others = problem.take(np.delete(np.arange(100), row))
+        for penalty, predicted in zip((0.0, 0.3), trial.predicted, strict=True):
+            expected = within_span(others, RBF, centers, penalty, problem.features[[row]])
+            np.testing.assert_allclose(predicted[[row]], expected, atol=1e-7)
+
+
+def test_a_grid_and_the_final_fit_sum_each_row_once(monkeypatch):
+    summed = []
+
+    def counting(basis, block, chosen):
+        summed.append(chosen.sum())
+        return moments.block_sums(basis, block, chosen)
+
+    monkeypatch.setattr(nystrom, "block_sums", counting)
+    problem, solver, folds = draw(1000), Nystrom(20, seed=0), holdout(np.arange(1000), 0.2, 0)
+    for penalties in (np.geomspace(1e-3, 1, 9), np.array([10.0])):
+        list(solver.validate(problem, RBF, penalties, folds))
+    solver.fit(problem, RBF, 0.1)
+    assert sum(summed) == 1000
+
+
+def test_a_weight_of_two_equals_a_doubled_row():
+    problem = draw(200)
+    weighted = Problem(problem.features, problem.targets, np.where(np.arange(200) < 50, 2.0, 1.0), True)
+    rows = np.append(np.arange(200), np.arange(50))
+    doubled = Problem(problem.features[rows], problem.targets[rows], np.ones(250), True)
+    first, second = (
+        Nystrom(25, seed=3).fit(each, RBF, 0.1).expansion(problem.features) for each in (weighted, doubled)
+    )
+    np.testing.assert_allclose(first, second, atol=1e-9)
+
+
+def test_centres_reach_a_small_distant_cluster_that_a_plain_draw_would_often_miss():
+    features = np.random.default_rng(0).normal(0, 0.1, (400, 1))
+    features[:4] += 30
+    problem, kernel = Problem(features, features, np.ones(400), True), Kernel((Term("rbf"),), (0,))
+    assert all(choose_centers(problem, kernel, 50, seed).min() < 4 for seed in range(20))
+
+
+def test_a_well_conditioned_kernel_is_hardly_whitened():
+    basis, _ = CenterBasis.span(Kernel(TERMS["laplacian"], LEVELS), draw(200).features)
+    assert len(basis.lead) < 10 < len(basis) == 200
+
+
+def test_a_kernel_of_zeros_leaves_the_mean():
+    problem = Problem(np.zeros((30, 1)), np.arange(30.0)[:, None], np.ones(30), True)
+    fit = Nystrom(5, seed=0).fit(problem, Kernel((Term("cosine"),), (0,)), 0.0)
+    assert fit.expansion(np.ones((1, 1))) == pytest.approx(14.5)
+
+
+def test_an_overflow_is_an_error():
+    problem = draw(100)
+    problem.features[7, 0] = 1e200
+    with pytest.raises(NoSolutionError, match="overflows"):
+        Nystrom(5, seed=0).fit(problem, Kernel(TERMS["low rank"], LEVELS), 1.0)
