@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError
 from ridgeserve.operations.execution import Outcome, Task, task_for
+from ridgeserve.operations.maintenance import clean_up
 from ridgeserve.operations.storage import open_store, translated
 from ridgeserve_store import Lease, LeaseLost, StoreError, Unavailable
 
@@ -29,6 +30,9 @@ class Leases:
     def retire(self) -> None:
         with translated():
             self._store.jobs.retire(self._worker_id)
+
+    def clean_up(self) -> None:
+        clean_up(self._store, self._config)
 
     def claim(self, job_id: str | None = None) -> Lease | None:
         with translated():

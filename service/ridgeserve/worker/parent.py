@@ -13,8 +13,8 @@ from multiprocessing.connection import wait
 from threadpoolctl import ThreadpoolController
 
 from ridgeserve.config import Config
-from ridgeserve.errors import RidgeserveError, UnavailableError
-from ridgeserve.operations import execution
+from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
+from ridgeserve.operations import execution, limits
 from ridgeserve.operations.leases import Lease, Leases
 from ridgeserve.resources import usable_cores
 from ridgeserve.worker.child import Child, Ending, Execute, Progress, unexpected
@@ -23,6 +23,7 @@ POLL_SECONDS = 0.025
 PROGRESS_SECONDS = 0.2
 RETRY_SECONDS = 0.5
 RENEWALS_PER_LEASE = 4
+CLEAN_UP_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Running:
     child: Child
     reported: Progress
     renewed_at: float
+    deadline: float
 
 
 class Worker:
@@ -46,8 +48,9 @@ class Worker:
         self._renew_seconds = config.lease_seconds / RENEWALS_PER_LEASE
         self._running: list[Running] = []
         self._ended: list[tuple[Lease, Ending]] = []
-        self._announce_at = 0.0
+        self._announce_at = self._clean_up_at = 0.0
         self._store_is_down = False
+        limits.apply(config)
         _keep_blas_within_quota()
 
     def step(self) -> None:
@@ -57,6 +60,7 @@ class Worker:
             for job in list(self._running):
                 self._attend(job)
             self._commit()
+            self._clean_up()
             while len(self._running) < self._config.jobs and (lease := self._leases.claim(self._only)):
                 self._start(lease)
         if self._store_is_down:
@@ -80,6 +84,15 @@ class Worker:
             self._leases.announce()
             self._announce_at = time.monotonic() + self._renew_seconds
 
+    def _clean_up(self) -> None:
+        """Only between jobs, as it could take long enough to cost a lease."""
+        if self._only is None and not self._running and time.monotonic() >= self._clean_up_at:
+            self._clean_up_at = time.monotonic() + CLEAN_UP_SECONDS
+            try:
+                self._leases.clean_up()
+            except RidgeserveError as error:
+                log.warning("The clean-up was put off. %s", error.message)
+
     def _start(self, lease: Lease) -> None:
         try:
             child = Child(self._execute, self._leases.task(lease))
@@ -88,13 +101,17 @@ class Worker:
         except Exception as error:
             self._ended.append((lease, unexpected(error)))
         else:
-            self._running.append(Running(lease, child, child.progress, time.monotonic()))
+            now = time.monotonic()
+            self._running.append(Running(lease, child, child.progress, now, now + self._config.max_job_seconds))
             log.info("Job %s (%s) started in process %s.", lease.job.id, lease.job.kind, child.pid)
 
     def _attend(self, job: Running) -> None:
         job.child.listen()
         if job.child.ending is not None:
             self._stop(job)
+        elif time.monotonic() > job.deadline:
+            if not self._stop(job):
+                self._ended.append((job.lease, _too_slow(self._config.max_job_seconds)))
         elif not self._keep(job):
             self._stop(job)
             log.info("Job %s was cancelled, or passed to another worker.", job.lease.job.id)
@@ -121,6 +138,8 @@ class Worker:
             lease, ending = self._ended[0]
             self._leases.finish(lease, ending)
             del self._ended[0]
+            if self._config.keep_versions is not None:
+                self._clean_up_at = 0.0
             how = f"failed: {ending.code}" if isinstance(ending, RidgeserveError) else "finished"
             log.info("Job %s %s.", lease.job.id, how)
 
@@ -136,6 +155,14 @@ class Worker:
             if self._store_is_down:
                 log.warning("The store answers again.")
             self._store_is_down = False
+
+
+def _too_slow(seconds: float) -> UnusableError:
+    return UnusableError(
+        "job_timed_out",
+        f"The job was stopped at the limit of {seconds:g} seconds. Lower `effort`, try fewer candidates or rows, or "
+        "raise --max-job-seconds.",
+    )
 
 
 def _keep_blas_within_quota() -> None:
