@@ -54,10 +54,10 @@ class S3Blobs(Blobs):
             s3.rm_file(self._at(blob.key), timeout=BRIEF_SECONDS)
 
     def listing(self) -> dict[str, float]:
-        with self._bucket() as s3:
-            files = {
-                entry["name"].rpartition("/")[2]: entry for entry in s3.ls(self.place, detail=True) if "ETag" in entry
-            }
+        entries = []
+        with self._bucket() as s3, suppress(FileNotFoundError):
+            entries = s3.ls(self.place, detail=True)
+        files = {entry["name"].rpartition("/")[2]: entry for entry in entries if entry["type"] == "file"}
         return {key: entry["LastModified"].timestamp() for key, entry in files.items() if KEY.fullmatch(key)}
 
     def owner(self) -> str | None:

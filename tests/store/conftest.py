@@ -5,16 +5,15 @@ import textwrap
 
 import pytest
 
-from ridgeserve_store import Store
+from tests.store.places import KINDS, new_place
 
 RACER = """
 import json, pathlib, sys
 import ridgeserve_store.jobs
 from ridgeserve_store import *
-home = pathlib.Path(sys.argv[1])
 print("ready", flush=True)
 input()
-store = Store(home)
+store = Store(pathlib.Path(sys.argv[1]), *sys.argv[2:])
 def put():
     return store.blobs.write(lambda file: file.write(b"model"))
 {}
@@ -22,11 +21,21 @@ print(json.dumps(answer))
 """
 
 
+@pytest.fixture(params=KINDS)
+def kind(request):
+    return request.param
+
+
 @pytest.fixture
-def store(tmp_path):
-    store = Store(tmp_path / "home")
-    yield store
-    store.close()
+def place(kind, tmp_path):
+    with new_place(kind, tmp_path / "home") as place:
+        yield place
+
+
+@pytest.fixture
+def store(place):
+    with place.open() as store:
+        yield store
 
 
 @pytest.fixture
@@ -35,8 +44,8 @@ def put(store):
 
 
 @pytest.fixture
-def stored_keys(store):
-    return lambda: {path.name for path in store.blobs.root.rglob("*") if path.is_file()} - {"catalog-id"}
+def stored_keys(place):
+    return place.keys
 
 
 @pytest.fixture
@@ -45,7 +54,7 @@ def start_python():
     started = []
 
     def start(code, *arguments):
-        command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+        command = [sys.executable, "-c", textwrap.dedent(code), *(str(each) for each in arguments if each is not None)]
         started.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         return started[-1]
 
@@ -59,8 +68,8 @@ def start_python():
 def race(start_python):
     """Run each piece of code in its own process, all let go at one moment, and return each one's `answer`."""
 
-    def run(home, *pieces):
-        processes = [start_python(RACER.format(textwrap.dedent(piece)), home) for piece in pieces]
+    def run(place, *pieces):
+        processes = [start_python(RACER.format(textwrap.dedent(piece)), *place) for piece in pieces]
         for process in processes:
             assert process.stdout.readline() == "ready\n"
         for process in processes:

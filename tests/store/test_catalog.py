@@ -85,6 +85,12 @@ def test_numbers_are_never_reused(catalog, put):
     assert catalog.add("houses", put(), {}).number == 5
 
 
+def test_every_kind_of_store_takes_the_same_json(store, put):
+    info = {"infinite": float("inf"), "nul": "a\0b", "surrogate": "\udc80"}
+    store.catalog.add("m", put(), info)
+    assert store.catalog.resolve("m", 1).info == info
+
+
 def test_the_listing_agrees_with_resolve(catalog, put):
     catalog.add("flats", put(), {})
     catalog.add("flats", put(), {})
@@ -114,7 +120,7 @@ def test_the_listing_takes_no_more_queries_for_more_models(catalog, put):
     assert queries() == for_one > 0
 
 
-def test_awkward_names_stay_text(store, put):
+def test_awkward_names_stay_text(store, kind, put, stored_keys):
     names = [
         "../out",
         "a/b",
@@ -124,16 +130,17 @@ def test_awkward_names_stay_text(store, put):
         "a",
         "A",
         "a ",
-        "a\0b",
         "1",
         "01",
         "模型",
     ]
+    # PostgreSQL cannot hold a NUL in text.
+    names += ["a\0b"] if kind == "embedded" else []
     for name in names:
         store.catalog.add(name, put(), {name: name})
         store.catalog.set_alias(name, name, 1)
     assert [entry.name for entry in store.catalog.models()] == sorted(names)
-    assert len(list(store.blobs.root.iterdir())) == len(names) + 2
+    assert len(stored_keys()) == len(names)
     assert list(store.home.parent.iterdir()) == [store.home]
     for name in names:
         assert store.catalog.resolve(name, name).info == {name: name}

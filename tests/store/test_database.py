@@ -5,28 +5,30 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import inspect
 
 from ridgeserve_store import Store, Unavailable, schema, sqlite, tables
+from tests.store.places import embedded_only
 
 
 def connect(home):
     return closing(sqlite3.connect(home / "store.db", isolation_level=None))
 
 
-def test_the_migrations_build_the_tables_that_the_code_uses(store):
-    with create_engine(f"sqlite:///{store.home}/store.db", poolclass=NullPool).connect() as connection:
+def test_the_migrations_build_the_tables_that_the_code_uses(store, place):
+    with place.connect() as connection:
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == schema.HEAD
 
 
+@embedded_only
 def test_a_current_store_opens_without_heavy_imports(store, start_python):
     code = """
         import pathlib, sys
         from ridgeserve_store import Store
         Store(pathlib.Path(sys.argv[1])).ping()
-        print(sorted({"alembic", "numpy", "ridgeserve"} & set(sys.modules)))
+        print(sorted({"alembic", "numpy", "psycopg", "ridgeserve", "s3fs"} & set(sys.modules)))
     """
     assert start_python(code, store.home).communicate()[0] == "[]\n"
 
@@ -41,19 +43,21 @@ def test_a_home_is_private_and_may_have_any_name(tmp_path):
     assert (home / "store.db").stat().st_size > 0
 
 
-def test_a_store_from_a_newer_release_is_refused(store):
-    with connect(store.home) as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+def test_a_store_from_a_newer_release_is_refused(store, place):
+    with place.connect() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(Unavailable, match=r"newer release.*9999.*Upgrade"):
-        Store(store.home)
+        Store(*place)
 
 
-def test_a_failed_migration_leaves_nothing_half_done(tmp_path):
-    with connect(tmp_path) as connection:
-        connection.execute("CREATE TABLE workers (other)")
-        with pytest.raises(Unavailable, match="already exists"):
-            Store(tmp_path)
-        assert connection.execute("SELECT name FROM sqlite_master").fetchall() == [("workers",)]
+def test_a_failed_migration_leaves_nothing_half_done(place):
+    place.home.mkdir()
+    with place.connect() as connection:
+        connection.exec_driver_sql("CREATE TABLE workers (other text)")
+    with pytest.raises(Unavailable, match="already exists"):
+        Store(*place)
+    with place.connect() as connection:
+        assert inspect(connection).get_table_names() == ["workers"]
 
 
 def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
@@ -70,6 +74,7 @@ def test_a_home_that_is_a_file_is_refused(tmp_path):
         Store(tmp_path / "home")
 
 
+@embedded_only
 def test_ping_notices_a_deleted_database(store):
     store.ping()
     (store.home / "store.db").unlink()
@@ -91,7 +96,8 @@ def test_a_held_write_lock_stops_writes_but_not_reads_or_polling(tmp_path, monke
         assert store.jobs.cancel(job.id).status == "cancelled"
 
 
-def test_a_commit_that_the_disk_refuses_changes_nothing(store, put, race):
+@embedded_only
+def test_a_commit_that_the_disk_refuses_changes_nothing(store, place, put, race):
     store.catalog.add("m", put(), {})
     code = """
         import resource
@@ -101,4 +107,4 @@ def test_a_commit_that_the_disk_refuses_changes_nothing(store, put, race):
         except Unavailable as error:
             answer = [error.code, store.catalog.revision() is None, store.catalog.add("m", put(), {}).number]
     """
-    assert race(store.home, code) == [["store_unavailable", False, 2]]
+    assert race(place, code) == [["store_unavailable", False, 2]]

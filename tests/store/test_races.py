@@ -1,10 +1,14 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 
+from ridgeserve_store import QueueFull
 
-def test_processes_share_a_fresh_home_and_never_collide(tmp_path, race):
+
+def test_processes_share_a_fresh_home_and_never_collide(place, race):
     code = 'answer = [store.catalog.add("m", put(), {}).number for _ in range(15)]'
-    assert sorted(chain(*race(tmp_path / "fresh", *[code] * 4))) == list(range(1, 61))
+    assert sorted(chain(*race(place, *[code] * 4))) == list(range(1, 61))
 
 
 def test_threads_share_one_store(store, put):
@@ -13,7 +17,19 @@ def test_threads_share_one_store(store, put):
     assert sorted(numbers) == list(range(1, 41))
 
 
-def test_each_job_is_claimed_once(store, race):
+def test_racing_submits_respect_the_key_and_the_limit(store, put, stored_keys):
+    def submit(index):
+        with suppress(QueueFull):
+            return store.jobs.submit("cv", None, {}, put(), idempotency_key=f"key {index // 4}", max_queued=3).id
+
+    with ThreadPoolExecutor(20) as pool:
+        answers = Counter(pool.map(submit, range(20)))
+    queued = store.jobs.recent(99)
+    assert answers == {None: 8} | {job.id: 4 for job in queued}
+    assert stored_keys() == {job.upload.key for job in queued}
+
+
+def test_each_job_is_claimed_once(store, place, race):
     ids = [store.jobs.submit("cv", None, {}, None).id for _ in range(60)]
     code = """
         import time
@@ -22,10 +38,10 @@ def test_each_job_is_claimed_once(store, race):
             answer.append(lease.job.id)
             time.sleep(0.002)
     """
-    assert sorted(chain(*race(store.home, *[code] * 3))) == sorted(ids)
+    assert sorted(chain(*race(place, *[code] * 3))) == sorted(ids)
 
 
-def test_a_job_is_either_cancelled_or_published(store, race, put, stored_keys):
+def test_a_job_is_either_cancelled_or_published(store, place, race, put, stored_keys):
     for index in range(40):
         store.jobs.submit("train", f"m{index}", {}, put())
     publisher = """
@@ -45,7 +61,7 @@ def test_a_job_is_either_cancelled_or_published(store, race, put, stored_keys):
                 except Conflict:
                     pass
     """
-    published, cancelled = race(store.home, publisher, canceller)
+    published, cancelled = race(place, publisher, canceller)
     assert sorted(published + cancelled) == sorted(f"m{index}" for index in range(40))
     assert {job.model for job in store.jobs.recent(99, status="succeeded")} == set(published)
     assert [entry.name for entry in store.catalog.models()] == sorted(published)

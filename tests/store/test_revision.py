@@ -1,4 +1,5 @@
 import pytest
+from sqlalchemy import Engine, event
 
 from ridgeserve_store import Missing
 
@@ -19,6 +20,17 @@ def test_every_catalogue_change_gives_a_new_revision(store, put):
         seen.append(catalog.revision())
 
 
+def test_the_revision_costs_no_query(store):
+    def refuse(*_):
+        raise AssertionError("a connection was used")
+
+    event.listen(Engine, "engine_connect", refuse)
+    try:
+        assert store.catalog.revision() is not None
+    finally:
+        event.remove(Engine, "engine_connect", refuse)
+
+
 def test_other_work_leaves_caches_valid(store):
     before = store.catalog.revision()
     store.jobs.submit("cv", None, {}, None)
@@ -29,17 +41,17 @@ def test_other_work_leaves_caches_valid(store):
 
 
 @pytest.mark.parametrize("first_after_the_kill", ["reader", "writer"])
-def test_a_writer_killed_while_committing_does_not_leave_flux(store, put, start_python, first_after_the_kill):
+def test_a_writer_killed_while_committing_does_not_leave_flux(store, place, put, start_python, first_after_the_kill):
     code = """
         import pathlib, sys
         from sqlalchemy import Engine, event
         from ridgeserve_store import Blob, Store
-        store = Store(pathlib.Path(sys.argv[1]))
+        store = Store(pathlib.Path(sys.argv[1]), *sys.argv[2:])
         event.listen(Engine, "commit", lambda _: input("committing\\n"))
         store.catalog.add("m", Blob("key", "sum", 0), {})
     """
     before = store.catalog.revision()
-    writer = start_python(code, store.home)
+    writer = start_python(code, *place)
     assert writer.stdout.readline() == "committing\n"
     assert store.catalog.revision() is None
     writer.kill()
@@ -50,14 +62,15 @@ def test_a_writer_killed_while_committing_does_not_leave_flux(store, put, start_
     assert store.catalog.revision() == store.catalog.revision()
 
 
-def test_a_cache_is_never_trusted_once_another_process_shows_a_change(store, put, race):
+def test_a_cache_is_never_trusted_once_another_process_shows_a_change(store, place, put, race):
     store.catalog.add("m", put(), {})
     writer = """
-        answer = [store.catalog.add("m", put(), {}).number for _ in range(150)][-1]
+        blob = put()
+        answer = [store.catalog.add("m", blob, {}).number for _ in range(60)][-1]
     """
     reader = """
         answer, cached, actual = [], {}, 0
-        while actual < 151:
+        while actual < 61:
             before = store.catalog.revision()
             actual = store.catalog.locate("m", None)[0]
             if before is not None:
@@ -65,4 +78,4 @@ def test_a_cache_is_never_trusted_once_another_process_shows_a_change(store, put
             if cached.get(store.catalog.revision(), actual) < actual:
                 answer.append(actual)
     """
-    assert race(store.home, writer, reader) == [151, []]
+    assert race(place, writer, reader) == [61, []]

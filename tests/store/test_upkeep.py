@@ -49,6 +49,31 @@ def test_only_old_blobs_that_nothing_refers_to_are_swept(store, put, stored_keys
     assert stored_keys() == used
 
 
+def test_a_blob_is_spared_for_as_long_as_the_job_that_may_publish_it_runs(store, place, put):
+    store.jobs.submit("train", "m", {}, None)
+    lease, blob = store.jobs.claim(60), put()
+    with place.connect() as connection:
+        connection.exec_driver_sql("UPDATE jobs SET started_at = started_at - 100")
+    assert store.upkeep.sweep_blobs(AT_ONCE) == 0
+    store.jobs.cancel(lease.job.id)
+    assert place.keys() == {blob.key}
+    assert store.upkeep.sweep_blobs(AT_ONCE) == 1
+
+
+def test_files_that_the_store_did_not_write_are_not_swept(store, place):
+    place.overwrite("notes.txt", b"mine")
+    assert store.upkeep.sweep_blobs(AT_ONCE) == 0
+    assert place.keys() == {"notes.txt"}
+
+
+def test_dead_workers_are_forgotten(store, place):
+    store.jobs.announce("alive", 60)
+    store.jobs.announce("dead", -1)
+    clean_up(store, Config())
+    with place.connect() as connection:
+        assert connection.exec_driver_sql("SELECT id FROM workers").all() == [("alive",)]
+
+
 def test_blobs_that_passed_to_another_catalogue_are_not_swept(store, put, stored_keys):
     orphan = put()
     store.blobs.set_owner("another")
