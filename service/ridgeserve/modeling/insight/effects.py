@@ -8,9 +8,10 @@ from ridgeserve.arrays import Floats, Indices
 from ridgeserve.modeling.insight.parts import curved_part, linear_amounts
 from ridgeserve.numerics.expansion import Expansion
 
-# A good size for the background: up to 9 columns, every one of so many rows is walked from.
 BACKGROUND_ROWS = 64
+# Enough to walk from every background row up to 9 columns. A wider model gets more, as far as these pairs allow.
 PREDICTIONS_A_ROW = 1_024
+PAIRS_A_ROW = 8_000_000
 FEWEST_STARTS = 2
 BLOCK_VALUES = 500_000
 
@@ -25,7 +26,7 @@ def effects_cost(expansion: Expansion, n_columns: int) -> int:
     curved = curved_part(expansion)
     if curved is None:
         return n_columns
-    return (2 * _starts(n_columns) * (n_columns - 1) + 1) * len(curved.points) * len(curved.kernel.terms)
+    return (2 * _starts(curved, n_columns) * (n_columns - 1) + 1) * len(curved.points) * len(curved.kernel.terms)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -50,7 +51,7 @@ class _Walks:
 
     def __init__(self, expansion: Expansion, background: Floats, columns: Indices) -> None:
         self._expansion, self._width = expansion, int(columns.max()) + 1
-        count, values = _starts(self._width), expansion(background)
+        count, values = _starts(expansion, self._width), expansion(background)
         if count >= len(background):
             count -= count % len(background)
         # Evenly spaced by prediction, so that a few starts stand well for the whole background.
@@ -77,8 +78,14 @@ class _Walks:
         return steps.mean(axis=0) + self._offset * (moved / moved.sum(axis=0))
 
 
-def _starts(n_columns: int) -> int:
-    return max(PREDICTIONS_A_ROW // (2 * max(n_columns - 1, 2)), FEWEST_STARTS)
+def _starts(curved: Expansion, n_columns: int) -> int:
+    predictions = 2 * max(n_columns - 1, 2)
+    affordable = min(PAIRS_A_ROW // (predictions * _prediction_cost(curved)), BACKGROUND_ROWS)
+    return max(PREDICTIONS_A_ROW // predictions, affordable, FEWEST_STARTS)
+
+
+def _prediction_cost(curved: Expansion) -> int:
+    return len(curved.points) * len(curved.kernel.terms) * (1 + len(curved.kernel.levels) // FEATURES_A_UNIT)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -95,8 +102,7 @@ def column_importances(
     curved = curved_part(expansion)
     count = MOST_SWAPS
     if curved is not None:
-        cost = len(curved.points) * len(curved.kernel.terms) * (width + 1) * (1 + len(columns) // FEATURES_A_UNIT)
-        count = max(IMPORTANCE_PAIRS // cost, FEWEST_SWAPS)
+        count = max(IMPORTANCE_PAIRS // (_prediction_cost(curved) * (width + 1)), FEWEST_SWAPS)
     moves = np.zeros((width, expansion.alpha.shape[1]))
     before = np.full((MOST_SWAPS, moves.shape[1]), np.nan)
     for column in range(width):

@@ -46,11 +46,14 @@ class Extent:
 
     def far(self, rows: Floats, closest: Floats | None) -> Mask:
         """`closest` is each row's largest similarity to a point, as `Expansion.__call__` gives it."""
-        outside = rows < self.low
-        outside |= rows > self.high
-        far: Mask = np.logical_or.reduce(outside, axis=1)
-        if closest is not None and self.least_closest is not None:
-            far |= closest < self.least_closest
+        least = self.least_closest
+        if len(rows) == 1:
+            # The usual request: broadcasting and reducing would cost more than the comparisons do.
+            row, lonely = rows[0], closest is not None and least is not None and closest.item() < least
+            return np.array([lonely or 1 in (row < self.low).tobytes() or 1 in (row > self.high).tobytes()])
+        far: Mask = np.logical_or.reduce((rows < self.low) | (rows > self.high), axis=1)
+        if closest is not None and least is not None:
+            far |= closest < least
         return far
 
 
