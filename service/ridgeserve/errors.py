@@ -33,6 +33,10 @@ class NotFoundError(RidgeserveError):
     status = 404
 
 
+class RequestTimeoutError(RidgeserveError):
+    status = 408
+
+
 class ConflictError(RidgeserveError):
     status = 409
 

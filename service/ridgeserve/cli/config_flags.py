@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import MISSING, Field, fields
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
@@ -13,7 +13,10 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 EVERY = tuple(field.name for field in fields(Config))
 # Only `serve` reads these. Kubernetes sets RIDGESERVE_PORT to a URL in every pod beside a service of that name.
-LISTENING = ("host", "port", "workers", "threads")
+LISTENING = (
+    *("host", "port", "workers", "threads", "allowed_hosts", "cors_origins"),
+    *("client_timeout", "max_connections", "max_requests_per_second"),
+)
 NOT_LISTENING = tuple(name for name in EVERY if name not in LISTENING)
 
 
@@ -43,12 +46,13 @@ def as_environment(config: Config) -> dict[str, str]:
 
 
 def _flag(field: Field[Any], hidden: bool) -> Callable[[Command], Command]:
-    kind = (get_args(field.type) or (field.type,))[0]
+    choices = get_args(field.type) if get_origin(field.type) is Literal else ()
+    kind = str if choices else (get_args(field.type) or (field.type,))[0]
     least, most = field.metadata["least"], field.metadata["most"]
     types = {int: click.IntRange(least, most), float: click.FloatRange(least, most), Path: click.Path(path_type=Path)}
     return click.option(
         f"--{field.name.replace('_', '-')}",
-        type=types.get(kind, kind),
+        type=click.Choice(choices, case_sensitive=False) if choices else types.get(kind, kind),
         metavar={Path: "DIR", str: "TEXT"}.get(kind, "N"),
         default=None if field.default is MISSING else field.default,
         show_default=True,

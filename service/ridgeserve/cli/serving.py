@@ -1,12 +1,12 @@
 """The commands that run until they are stopped."""
 
-import logging
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from ridgeserve.cli import output
 from ridgeserve.cli.config_flags import EVERY, NOT_LISTENING, config_flags, take_config
@@ -40,8 +40,12 @@ def demo(**flags: Any) -> None:
 
     # The first requests wait for the service to start, and a mere flag could not interrupt them.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _service(take_config(flags), with_worker=True) as service:
-        invitation = present_example(service.url, service.step)
+    # A line for each request would bury the invitation.
+    if click.get_current_context().get_parameter_source("log_level") is ParameterSource.DEFAULT:
+        flags["log_level"] = "warning"
+    config = take_config(flags)
+    with _service(config, with_worker=True) as service:
+        invitation = present_example(service, config)
         stop = StopRequest()
         click.echo(invitation)
         while not stop.made:
@@ -55,7 +59,7 @@ def worker(supervisor: int | None, **flags: Any) -> None:
     """Run the training worker alone."""
     stop = StopRequest()
     config = take_config(flags)
-    _start_logging()
+    _start_logging(config)
     if supervisor is not None:
         end_with_parent(supervisor, signal.SIGTERM)
     from ridgeserve.worker.parent import Worker
@@ -75,18 +79,19 @@ def worker(supervisor: int | None, **flags: Any) -> None:
 def web(socket: int, supervisor: int, **flags: Any) -> None:
     """Run gunicorn for `serve`."""
     end_with_parent(supervisor, signal.SIGTERM)
-    _start_logging()
+    config = take_config(flags)
+    _start_logging(config)
     from ridgeserve.cli.supervisor import GRACE_SECONDS
     from ridgeserve.web.server import Server
 
-    Server(take_config(flags), socket, GRACE_SECONDS).run()
+    Server(config, socket, GRACE_SECONDS).run()
 
 
 @contextmanager
 def _service(config: Config, with_worker: bool) -> Iterator["Supervisor"]:
     from ridgeserve.cli.supervisor import Supervisor
 
-    _start_logging()
+    _start_logging(config)
     with closing(Supervisor(config, with_worker)) as service:
         everywhere = " and on every other address of this machine" if config.host in ("0.0.0.0", "::", "") else ""
         output.say(f"Home: {config.home}")
@@ -94,6 +99,7 @@ def _service(config: Config, with_worker: bool) -> Iterator["Supervisor"]:
         yield service
 
 
-def _start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("ridgeserve").setLevel(logging.INFO)
+def _start_logging(config: Config) -> None:
+    from ridgeserve.operations.logs import start_logging
+
+    start_logging(config.log_level)

@@ -15,6 +15,7 @@ from contextlib import closing, suppress
 from ridgeserve.cli.config_flags import as_environment
 from ridgeserve.config import Config
 from ridgeserve.errors import UnavailableError
+from ridgeserve.operations.keys import provide_admin_key
 from ridgeserve.operations.storage import open_store, translated
 
 # Requests get this long to finish. Docker kills what is left after 10 s.
@@ -71,6 +72,8 @@ class Supervisor:
     def __init__(self, config: Config, with_worker: bool) -> None:
         with translated(), closing(open_store(config)) as store:
             store.ping()
+            # Taken out of the environment, which the other processes inherit.
+            self.needs_keys = provide_admin_key(store, config, os.environ.pop("RIDGESERVE_ADMIN_KEY", "").strip())
         self._socket = _listen(config.host, config.port)
         variables, descriptor = as_environment(config), self._socket.fileno()
         self._parts = [Part(["web", "--socket", str(descriptor)], variables | ONE_BLAS_THREAD, (descriptor,))]

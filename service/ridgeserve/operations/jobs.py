@@ -2,12 +2,14 @@
 
 import shutil
 import time
+from collections.abc import Collection
 from typing import Any, Literal
 
 import msgspec
 
+from ridgeserve.errors import NotFoundError, UnusableError
 from ridgeserve.modeling.plan import make_plan
-from ridgeserve.modeling.spec import parse_spec
+from ridgeserve.modeling.spec import MAX_CANDIDATES, parse_spec
 from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import Body, Upload
 from ridgeserve.operations.references import checked_name
@@ -68,11 +70,18 @@ def submit(
     *,
     idempotency_key: str | None = None,
     max_queued: int | None = None,
+    max_candidates: int = MAX_CANDIDATES,
 ) -> StoredJob:
     """Queue a training job, or with no `model` a cross-validation, unless its settings are already known to fail."""
     kind = "train" if model is not None and checked_name(model) else "cv"
     spec = parse_spec(upload.settings)
-    make_plan(spec, report_only=model is None, structured=not upload.lists.isdisjoint({"groups", "time"}))
+    plan = make_plan(spec, report_only=model is None, structured=not upload.lists.isdisjoint({"groups", "time"}))
+    if (candidates := len(plan.shapes) * len(plan.penalties or [0])) > max_candidates:
+        raise UnusableError(
+            "too_many_candidates",
+            f"The lists make {candidates:,} candidates, and the limit is {max_candidates:,}. Shorten them, or raise "
+            "--max-candidates.",
+        )
     request = {"form": upload.form, "settings": msgspec.to_builtins(spec)}
     with translated():
         blob = store.blobs.write(
@@ -93,19 +102,30 @@ def wait_for(store: Store, job_id: str, seconds: float) -> StoredJob:
         return store.jobs.get(job_id)
 
 
-def get_job(store: Store, job_id: str) -> Job:
+def get_job(store: Store, job_id: str, scope: Collection[str] = ()) -> Job:
+    """Here and below, a `scope` that names models hides every job but theirs."""
     with translated():
-        return describe(store, store.jobs.get(job_id))
+        job = store.jobs.get(job_id)
+    if scope and job.model not in scope:
+        raise NotFoundError("job_not_found", f"This key's models have no job {job_id!r}. GET /jobs lists their jobs.")
+    return describe(store, job)
 
 
-def cancel_job(store: Store, job_id: str) -> Job:
+def cancel_job(store: Store, job_id: str, scope: Collection[str] = ()) -> Job:
+    if scope:
+        get_job(store, job_id, scope)
     with translated():
         return describe(store, store.jobs.cancel(job_id))
 
 
-def list_jobs(store: Store, limit: int, status: str | None, model: str | None) -> JobList:
+def list_jobs(store: Store, limit: int, status: str | None, model: str | None, scope: Collection[str] = ()) -> JobList:
+    model = model and checked_name(model)
+    names = [name for name in scope if model in (None, name)] if scope else [model]
     with translated():
-        jobs = [describe(store, job) for job in store.jobs.recent(limit, status, model and checked_name(model))]
+        found = [job for name in names for job in store.jobs.recent(limit, status, name)]
+    if len(names) > 1:
+        found = sorted(found, key=lambda job: job.created_at, reverse=True)[:limit]
+    jobs = [describe(store, job) for job in found]
     for job in jobs:
         job.result = job.result and {key: job.result[key] for key in ("name", "version", "best") if key in job.result}
     return JobList(jobs)

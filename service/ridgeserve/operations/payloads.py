@@ -9,6 +9,7 @@ import msgspec
 
 from ridgeserve.errors import TooLargeError, UnreadableError
 from ridgeserve.modeling.inputs import is_data, no_data_error, table_from
+from ridgeserve.operations.limits import check_nesting, too_deep
 from ridgeserve.tables import Encoder, ReadOptions, Table, read_file, read_parts
 
 # Small bodies are held in memory, and large ones in a temporary file.
@@ -94,9 +95,11 @@ def _data_among(fields: dict[str, Any]) -> dict[str, Any]:
 
 def decode_json(text: bytes | msgspec.Raw) -> Any:
     try:
-        return msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf") if isinstance(text, bytes) else text)
+        value = msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf") if isinstance(text, bytes) else text)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise _not_json(error) from None
+    check_nesting(bytes(text))
+    return value
 
 
 def _json_object(text: bytes | mmap.mmap, decoder: msgspec.json.Decoder[Any]) -> dict[str, Any] | None:
@@ -105,19 +108,22 @@ def _json_object(text: bytes | mmap.mmap, decoder: msgspec.json.Decoder[Any]) ->
     if start is None:
         return None
     try:
-        return decoder.decode(memoryview(text)[start.end() :] if start.end() else text)
+        fields = decoder.decode(memoryview(text)[start.end() :] if start.end() else text)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         trailing = re.search(r"trailing characters \(byte (\d+)\)", str(error))
         if trailing and b"\n" in text[max(int(trailing[1]) - 200, 0) : start.end() + int(trailing[1])]:
             return None
         raise _not_json(error) from None
+    check_nesting(text)
+    return fields
 
 
 def _not_json(error: Exception) -> UnreadableError:
-    cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    if isinstance(error, RecursionError):
+        return too_deep()
     return UnreadableError(
         "invalid_json",
-        f"The body cannot be read as JSON: {cause}. JSON needs double quotes and UTF-8, and has no NaN or Infinity; "
+        f"The body cannot be read as JSON: {error}. JSON needs double quotes and UTF-8, and has no NaN or Infinity; "
         "write null for a missing value.",
     )
 

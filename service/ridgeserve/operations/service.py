@@ -6,21 +6,31 @@ from ridgeserve.config import Config
 from ridgeserve.modeling.prediction import predict
 from ridgeserve.modeling.reports import Prediction
 from ridgeserve.modeling.spec import PredictOptions
+from ridgeserve.operations import limits
 from ridgeserve.operations.cache import ModelCache, Served
+from ridgeserve.operations.keyring import Keyring
+from ridgeserve.operations.metrics import Metrics
+from ridgeserve.operations.rates import Rates
 from ridgeserve.operations.storage import open_store, translated
+from ridgeserve.operations.tally import Tally
 from ridgeserve.tables import Table
 
 PLAIN = PredictOptions()
 
 
 class Service:
-    """Each of `observers` is told of every prediction."""
+    """Each of `observers` is told of every prediction. `tally` and `rates` are given if other processes share them."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, tally: Tally | None = None, rates: Rates | None = None) -> None:
+        limits.apply(config)
         self.config = config
         self.store = open_store(config)
         self.models = ModelCache(self.store, config.cache_mb * 2**20)
-        self.observers: list[Callable[[Prediction], None]] = []
+        with translated():
+            self.keyring = Keyring(self.store)
+        self.rates = rates or Rates(config.max_requests_per_second)
+        self.metrics = Metrics(tally or Tally())
+        self.observers: list[Callable[[Prediction], None]] = [self.metrics.count_prediction]
 
     def predict(self, served: Served, table: Table, options: PredictOptions = PLAIN) -> Prediction:
         skip = options.on_error == "skip"

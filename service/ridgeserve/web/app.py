@@ -9,14 +9,18 @@ from flask import Flask, Request, Response, request
 
 from ridgeserve.config import Config
 from ridgeserve.operations.service import Service
-from ridgeserve.web import openapi, page, protocols
+from ridgeserve.web import marks, openapi, page, protocols
+from ridgeserve.web.access import Gate
 from ridgeserve.web.errors import error_reply
-from ridgeserve.web.native import catalog, predicting, probes, training
+from ridgeserve.web.native import catalog, keys, predicting, probes, training
+from ridgeserve.web.observing import Journal, observed
+from ridgeserve.web.origins import Origins
 from ridgeserve.web.replies import json_reply
 from ridgeserve.web.routes import Route, Routes, native_error
 
 routes = Routes()
-routes += [*training.routes, *predicting.routes, *catalog.routes, *probes.routes, *protocols.routes, *page.routes]
+routes += [*training.routes, *predicting.routes, *catalog.routes, *keys.routes, *probes.routes]
+routes += [*protocols.routes, *page.routes]
 
 
 @routes.add("GET", "/openapi.json", "open", replies={200: dict[str, Any]})
@@ -27,22 +31,33 @@ def describe_api(service: Service, request: Request) -> Response:
 
 def create_app(config: Config, *, trusted: bool = False) -> Flask:
     """A `trusted` app asks for no key. It is for commands that open the store themselves, and is never served."""
-    service = Service(config)
+    return app_for(Service(config), trusted=trusted)
+
+
+def app_for(service: Service, *, trusted: bool = False, journal: Journal | None = None) -> Flask:
+    config, origins = service.config, Origins(service.config)
+    gate = None if trusted else Gate(service, origins)
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = config.max_body_mb * 2**20
     app.url_map.merge_slashes = False
     for route in routes:
         rule = re.sub(r"\{(\w+)}", r"<\1>", route.path)
-        app.add_url_rule(rule, f"{route.method} {route.path}", _bound(route, service), methods=[route.method])
+        app.add_url_rule(rule, f"{route.method} {route.path}", _bound(route, service, gate), methods=[route.method])
     app.register_error_handler(Exception, lambda error: error_reply(error, request, native_error))
+    app.wsgi_app = observed(app.wsgi_app, service.metrics, origins, journal)  # type: ignore[method-assign, assignment]
     return app
 
 
-def _bound(route: Route, service: Service) -> Callable[..., Response]:
+def _bound(route: Route, service: Service, gate: Gate | None) -> Callable[..., Response]:
     def answer(**path: str) -> Response:
         # The proxy looks the request up again for every attribute.
         current = request._get_current_object()  # type: ignore[attr-defined]
+        reference, environ = path.get("ref") or path.get("name"), current.environ
+        model = reference and reference.partition("@")[0]
+        environ[marks.ROUTE], environ[marks.MODEL] = route.path, model
         try:
+            if gate:
+                gate.admit(environ, route.role, model)
             result = route.view(service, current, **path)
             return result if isinstance(result, Response) else json_reply(result)
         except Exception as error:

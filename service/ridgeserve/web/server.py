@@ -1,29 +1,52 @@
 """The app under gunicorn, on a socket that is already listening."""
 
 import gc
+import itertools
+import logging
+import resource
+import threading
 from pathlib import Path
 from typing import Any
 
 import gunicorn.http.message
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from ridgeserve.config import Config
-from ridgeserve.web.app import create_app
+from ridgeserve.operations.logs import RequestLog
+from ridgeserve.operations.rates import Rates
+from ridgeserve.operations.service import Service
+from ridgeserve.operations.tally import Tally
+from ridgeserve.web.app import app_for
+from ridgeserve.web.worker import PatientWorker
 
 REQUEST_LINE_BYTES = 256 * 1024
 SHARED_MEMORY = Path("/dev/shm")
+# A connection may hold temporary files beside its socket.
+FILES_A_CONNECTION, OTHER_FILES = 4, 256
+
+
+class OwnLog(Logger):  # type: ignore[misc]
+    """gunicorn's warnings go to the same log as the service's."""
+
+    def setup(self, cfg: Any) -> None:
+        self.loglevel = logging.WARNING
+        self.error_log.propagate = True
 
 
 class Server(BaseApplication):  # type: ignore[misc]
     """The code is imported once and shared by the web workers; each opens the store for itself."""
 
     def __init__(self, config: Config, socket: int, grace_seconds: int) -> None:
-        self._config = config
+        self.config = config
+        # In a reload, the old workers and the new ones overlap.
+        self._tally, self._rates = Tally(lanes=2 * config.workers), Rates(config.max_requests_per_second)
         self._settings: dict[str, Any] = {
             "bind": f"fd://{socket}",
             "workers": config.workers,
-            "worker_class": "gthread",
+            "worker_class": PatientWorker,
+            "worker_connections": config.max_connections,
             "threads": config.threads,
             # Longer than the 60 s of common load balancers, so that they close first and never hit a closed socket.
             "keepalive": 75,
@@ -31,10 +54,13 @@ class Server(BaseApplication):  # type: ignore[misc]
             "timeout": 600,
             "graceful_timeout": grace_seconds,
             "limit_request_line": REQUEST_LINE_BYTES,
-            # The heartbeat file is touched on every request, and a busy disk would stall that.
+            # The heartbeat file is touched by the thread that accepts connections, and a busy disk would stall it.
             "worker_tmp_dir": str(SHARED_MEMORY) if SHARED_MEMORY.is_dir() else None,
             "control_socket_disable": True,
-            "loglevel": "warning",
+            "logger_class": OwnLog,
+            # Else a header from this machine could change the path that is routed.
+            "forwarder_headers": "",
+            "pre_fork": self._hand_out_lane,
         }
         super().__init__()
 
@@ -43,11 +69,21 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
-        return create_app(self._config)
+        service = Service(self.config, self._tally, self._rates)
+        threading.Thread(target=service.keyring.keep_fresh, daemon=True).start()
+        return app_for(service, journal=RequestLog(self.config.log_level).add)
 
     def run(self) -> None:
         # gunicorn offers 8 KB or no limit at all, and a list of a few hundred columns is longer than 8 KB.
         gunicorn.http.message.MAX_REQUEST_LINE = REQUEST_LINE_BYTES
         # The collector would otherwise write to, and so copy, the imported code in every worker.
         gc.freeze()
+        files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = max(files, FILES_A_CONNECTION * self.config.max_connections + OTHER_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if most < 0 else min(wanted, most), most))
         super().run()
+
+    def _hand_out_lane(self, arbiter: Any, worker: Any) -> None:
+        taken = {other.lane for other in arbiter.WORKERS.values()}
+        worker.lane = next(lane for lane in itertools.count() if lane not in taken)
+        self._tally.take_lane(worker.lane)

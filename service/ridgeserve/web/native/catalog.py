@@ -1,6 +1,6 @@
 """Routes that look at and change the stored models."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from flask import Request, Response
@@ -11,12 +11,18 @@ from ridgeserve.modeling.diagnosis import diagnose
 from ridgeserve.modeling.exchange import BareExpansion, export_model
 from ridgeserve.modeling.reports import Diagnostics
 from ridgeserve.modeling.spec import DiagnosticsOptions
+from ridgeserve.notes import Note
 from ridgeserve.operations import catalog
 from ridgeserve.operations.catalog import Alias, Deleted, ModelList, StoredModel, VersionList
 from ridgeserve.operations.service import Service
+from ridgeserve.web.access import has_role, visible
 from ridgeserve.web.replies import JSON, json_reply
 from ridgeserve.web.requests import query_settings, read_json
 from ridgeserve.web.routes import Routes
+
+Shown = TypeVar("Shown", bound=StoredModel)
+
+WITHHELD = "The text of this note is shown only to a train or admin key, as it may quote the training data."
 
 
 class Forcing(msgspec.Struct, frozen=True):
@@ -33,13 +39,14 @@ routes = Routes()
 @routes.add("GET", "/models", "predict", replies={200: ModelList})
 def list_models(service: Service, request: Request) -> ModelList:
     """List the models, each by the version that serves."""
-    return catalog.list_models(service.store)
+    models = catalog.list_models(service.store).models
+    return ModelList([_for_caller(request, model) for model in models if visible(request, model.name)])
 
 
 @routes.add("GET", "/models/{ref}", "predict", replies={200: StoredModel})
 def get_model(service: Service, request: Request, ref: str) -> StoredModel:
     """Show a version: its columns, settings, error and notes."""
-    return catalog.get_model(service.store, ref)
+    return _for_caller(request, catalog.get_model(service.store, ref))
 
 
 @routes.add("DELETE", "/models/{ref}", "train", query=(Forcing,), replies={200: Deleted})
@@ -51,7 +58,7 @@ def delete_model(service: Service, request: Request, ref: str) -> Deleted:
 @routes.add("GET", "/models/{name}/versions", "predict", replies={200: VersionList})
 def list_versions(service: Service, request: Request, name: str) -> VersionList:
     """List a model's versions, oldest first."""
-    return catalog.list_versions(service.store, name)
+    return VersionList([_for_caller(request, model) for model in catalog.list_versions(service.store, name).versions])
 
 
 @routes.add("PUT", "/models/{name}/aliases/{alias}", "train", body=Promotion, replies={200: Alias})
@@ -93,3 +100,11 @@ def import_(service: Service, request: Request, name: str) -> Response:
     reply = json_reply(model, 201)
     reply.headers["Location"] = f"{request.script_root}/models/{model.name}@{model.version}"
     return reply
+
+
+def _for_caller(request: Request, model: Shown) -> Shown:
+    if not has_role(request, "train"):
+        for holder in (model, model.cv):
+            if holder:
+                holder.notes = [Note(note.code, WITHHELD) for note in holder.notes]
+    return model

@@ -1,9 +1,13 @@
-"""Routes that say whether the service is up."""
+"""Routes that say whether the service is up, and how it is doing."""
+
+from functools import partial
 
 import msgspec
-from flask import Request
+from flask import Request, Response
+from prometheus_client import generate_latest
 
 from ridgeserve.operations.service import Service
+from ridgeserve.web.access import visible
 from ridgeserve.web.routes import Routes
 
 
@@ -22,6 +26,13 @@ def health(service: Service, request: Request) -> Health:
 
 @routes.add("GET", "/ready", "open")
 def ready(service: Service, request: Request) -> Health:
-    """Answer 200 if the store can be used, else 503."""
+    """Answer 200 if the store can be used, else 503. Loaded models go on predicting either way."""
     service.check_ready()
     return Health("ready")
+
+
+@routes.add("GET", "/metrics", "predict", replies={200: "text/plain"})
+def metrics(service: Service, request: Request) -> Response:
+    """Give the counts of all this service's web workers, for Prometheus."""
+    scrape = service.metrics.scrape(service.store, partial(visible, request))
+    return Response(generate_latest(scrape), content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -8,13 +8,14 @@ import msgspec
 from flask import Request, Response
 from msgspec import Meta
 
-from ridgeserve.errors import UnusableError
+from ridgeserve.errors import ForbiddenError, UnusableError
 from ridgeserve.modeling.spec import Spec
 from ridgeserve.operations import jobs
 from ridgeserve.operations.jobs import Fault, Job, JobList, Status
 from ridgeserve.operations.payloads import inspect_upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
+from ridgeserve.web.access import scope
 from ridgeserve.web.replies import json_reply
 from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of
 from ridgeserve.web.routes import Routes
@@ -45,6 +46,12 @@ def train(service: Service, request: Request, name: str) -> Response:
 @routes.add("POST", "/cv", "train", **_SUBMITS)
 def cross_validate(service: Service, request: Request) -> Response:
     """Score candidate settings by cross-validation, and store no model."""
+    if scope(request):
+        raise ForbiddenError(
+            "out_of_scope",
+            "A key that is limited to models cannot use /cv, whose jobs belong to none. Train with the same settings: "
+            "the model holds the report.",
+        )
     return _run(service, request, None)
 
 
@@ -52,19 +59,19 @@ def cross_validate(service: Service, request: Request) -> Response:
 def list_jobs(service: Service, request: Request) -> JobList:
     """List the newest jobs."""
     wanted = query_settings(JobFilter, request)
-    return jobs.list_jobs(service.store, wanted.limit, wanted.status, wanted.model)
+    return jobs.list_jobs(service.store, wanted.limit, wanted.status, wanted.model, scope(request))
 
 
 @routes.add("GET", "/jobs/{job_id}", "train", replies={200: Job})
 def get_job(service: Service, request: Request, job_id: str) -> Job:
     """Show a job, whatever its status."""
-    return jobs.get_job(service.store, job_id)
+    return jobs.get_job(service.store, job_id, scope(request))
 
 
 @routes.add("DELETE", "/jobs/{job_id}", "train", replies={200: Job})
 def cancel_job(service: Service, request: Request, job_id: str) -> Job:
     """Cancel a job."""
-    return jobs.cancel_job(service.store, job_id)
+    return jobs.cancel_job(service.store, job_id, scope(request))
 
 
 def _run(service: Service, request: Request, name: str | None) -> Response:
@@ -73,7 +80,15 @@ def _run(service: Service, request: Request, name: str | None) -> Response:
     wait_texts = {"wait": texts.pop("wait")} if "wait" in texts else {}
     waiting = settings_of(Waiting, wait_texts, {"wait": upload.settings.pop("wait", None)})
     upload = upload._replace(settings=merged(Spec, texts, upload.settings))
-    job = jobs.submit(service.store, name, body, upload, idempotency_key=_idempotency_key(request, name))
+    job = jobs.submit(
+        service.store,
+        name,
+        body,
+        upload,
+        idempotency_key=_idempotency_key(request, name),
+        max_queued=service.config.max_queued_jobs,
+        max_candidates=service.config.max_candidates,
+    )
     seats = _waiting_room(service.config.threads)
     if waiting.wait and seats.acquire(blocking=False):
         try:
@@ -91,7 +106,7 @@ def _run(service: Service, request: Request, name: str | None) -> Response:
 
 @cache
 def _waiting_room(threads: int) -> threading.Semaphore:
-    """Half of this process's threads stay free for predictions and probes."""
+    """Half of this process's seats stay free for predictions and probes."""
     return threading.Semaphore(threads // 2)
 
 

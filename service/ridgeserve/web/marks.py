@@ -1,0 +1,7 @@
+"""The names under which a request's WSGI environment records what has been learnt about it."""
+
+CALLER = "ridgeserve.caller"
+ERROR = "ridgeserve.error"
+MODEL = "ridgeserve.model"
+REQUEST_ID = "ridgeserve.request_id"
+ROUTE = "ridgeserve.route"
