@@ -131,7 +131,7 @@ def _check_method(spec: Spec, method: Method, given: set[str]) -> None:
 
 def _shapes(spec: Spec, given: set[str]) -> tuple[Shape, ...]:
     listed = [spec.kernel] if isinstance(spec.kernel, str) else spec.kernel or []
-    names = ["polynomial" if name == "poly" else name for name in listed]
+    names: list[str] = ["polynomial" if name == "poly" else name for name in listed]
     names = names or [AUTO if spec.gamma is None else "rbf"]
     used = {parameter for name in names for parameter in PARAMETERS.get(name, ())}
     for parameter in sorted(given.intersection(["gamma", *_KERNEL_DEFAULTS]) - used):

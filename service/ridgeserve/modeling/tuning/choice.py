@@ -15,6 +15,7 @@ from ridgeserve.modeling.progress import Progress, stepper, within
 from ridgeserve.modeling.tuning import grids
 from ridgeserve.modeling.tuning.copies import find_copies
 from ridgeserve.modeling.tuning.engines import engine_for
+from ridgeserve.modeling.tuning.fine_term import with_fine_term
 from ridgeserve.modeling.tuning.scoring import Score, Scorer
 from ridgeserve.modeling.tuning.search import Search, Sweep, best_of, plain_kernel, with_gamma
 from ridgeserve.modeling.tuning.splits import make_folds
@@ -81,7 +82,8 @@ def _search(shapes: list[Shape], dataset: Dataset, scorer: Scorer, progress: Pro
 
     learnt = None
     if first.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
-        learnt, progress = _learn(plan, view, dataset.groups, within(progress, 0, 0.6)), within(progress, 0.6, 1)
+        share = 0.6 if plan.nystrom is None else 0.25
+        learnt, progress = _learn(plan, view, dataset.groups, within(progress, 0, share)), within(progress, share, 1)
     elif first.name == AUTO:
         shapes = [Shape("rbf", {"gamma": None})] * len(shapes)
     step = stepper(progress, "validating", len(shapes) * (8 if shapes[0].tunes_gamma else 1))
@@ -133,15 +135,21 @@ def _learn(plan: Plan, view: View, groups: Indices | None, progress: Progress) -
     problem, encoder, spec = view.problem, view.encoder, plan.spec
     if spec.method == "absolute":
         problem = _without_outliers(plan, problem, encoder.levels)
-    return learn_kernel(
+    learnt = learn_kernel(
         problem,
         encoder.levels,
         effort=spec.effort,
         seed=spec.seed,
         trends=encoder.trend_features,
         groups=groups,
-        progress=progress,
+        progress=progress if plan.nystrom is None else within(progress, 0, 0.7),
     )
+    # What is peculiar to a few rows says nothing of another group, or of a later time.
+    if plan.nystrom is None or groups is not None or spec.time:
+        return learnt
+    progress("looking for local effects", 0.7)
+    kernel = with_fine_term(problem, learnt.kernel, learnt.penalty, plan.nystrom.centers, spec.seed)
+    return learnt._replace(kernel=kernel)
 
 
 def _without_outliers(plan: Plan, problem: Problem, levels: tuple[int, ...]) -> Problem:
