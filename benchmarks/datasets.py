@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold, ShuffleSplit
 SMALL_ROWS = 2_000
 SEED = 0
 
-Suite = Literal["published", "mixed", "classification", "forecast"]
+Suite = Literal["published", "mixed", "classification", "forecast", "other"]
 Split = tuple[pd.DataFrame, pd.DataFrame]
 
 
@@ -24,9 +24,19 @@ class Dataset:
     suite: Suite
     sample: int | None = None
 
+    @property
+    def classifies(self) -> bool:
+        return self.suite == "classification"
+
+    def read(self, folder: Path) -> pd.DataFrame:
+        """The rows that have a target."""
+        packed = folder / f"{self.name}.csv.gz"
+        frame = pd.read_csv(packed if packed.exists() else packed.with_suffix(""))
+        return frame.dropna(subset=frame.columns[-1]).reset_index(drop=True)
+
     def splits(self, folder: Path) -> list[Split]:
         """Pairs of training and test rows: five below 2,000 rows, else one."""
-        frame = pd.read_csv(next(folder.glob(f"{self.name}.csv*")))
+        frame = self.read(folder)
         if self.sample:
             frame = frame.sample(self.sample, random_state=SEED).reset_index(drop=True)
         return [(frame.drop(index=test), frame.loc[test]) for test in self._test_rows(frame, folder)]

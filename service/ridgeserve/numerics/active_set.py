@@ -10,10 +10,13 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from ridgeserve.arrays import Floats, Indices
+from ridgeserve.numerics.iterative import lower_block
 from ridgeserve.numerics.kinked_loss import KinkedLoss
 from ridgeserve.numerics.measures import EPSILON
 
-MOST_STEPS = 80
+MOST_STEPS = 250
+# In factorisations of all the rows. The interior-point method, which takes over, needs about half as many.
+MOST_WORK = 30
 # Widths are in units of a typical target.
 COLD_WIDTH = 0.3
 WARM_WIDTH = 0.1
@@ -35,7 +38,7 @@ class ActiveSet:
         self.alpha, self.intercept = np.zeros(len(matrix)), 0.0
         self.outputs = np.zeros(len(matrix))
         self._slopes: Floats | None = None
-        self._held, self._held_sums = np.zeros(len(matrix)), np.zeros(len(matrix))
+        self._held, self._held_sums, self._largest_held = np.zeros(len(matrix)), np.zeros(len(matrix)), 0.0
 
     def solve(self, penalty: float, tolerance: float, exact_sides: bool = False) -> bool:
         """Whether the duality gap came within `tolerance` of the objective. The guesses can go round in circles."""
@@ -44,8 +47,10 @@ class ActiveSet:
         center, width = self._start(penalty)
         width, share, last_changes = max(width, narrowest), SETTLED_SHARE, np.inf
         sides = self._sides(center, width)
+        work = 0.0
         for _ in range(MOST_STEPS):
-            if not self._step(sides, center, width, loss.weights / penalty):
+            work += (np.count_nonzero(sides == 0) / np.count_nonzero(loss.weights)) ** 3
+            if work > MOST_WORK or not self._step(sides, center, width, loss.weights / penalty):
                 break
             self._slopes = np.clip(self._unclipped(center, width), loss.lower, loss.upper)
             wanted = self._sides(center, width)
@@ -103,9 +108,8 @@ class ActiveSet:
         free = np.flatnonzero(sides == 0)
         held = scale * np.where(sides > 0, loss.upper, loss.lower)
         held[free] = 0.0
-        self._held_sums += self._product(held - self._held)
-        self._held = held
-        block = self.matrix[np.ix_(free, free)].T
+        self._hold(held)
+        block = lower_block(self.matrix, free)
         block[np.diag_indices(len(free))] += width / scale[free]
         factor, failed = lapack.dpotrf(block, lower=True, overwrite_a=True, clean=False)
         wanted = (loss.targets + width * center - self._held_sums)[free]
@@ -115,6 +119,15 @@ class ActiveSet:
         alpha[free] = solved - self.intercept * constant
         self.alpha, self.outputs = held + alpha, self._held_sums + self._product(alpha) + self.intercept
         return not failed and bool(np.isfinite(self.outputs).all())
+
+    def _hold(self, held: Floats) -> None:
+        """Bring K·held up to date from the rows that changed, unless that would keep the rounding of far larger α."""
+        largest = float(np.abs(held).max())
+        if largest < self._largest_held / 100:
+            self._held_sums, self._largest_held = self._product(held), largest
+        else:
+            self._held_sums += self._product(held - self._held)
+        self._held, self._largest_held = held, max(self._largest_held, largest)
 
     def _pivot(self, center: Floats, width: float, scale: Floats) -> int:
         """With no row free, the one to free: where moving b alone would bring Σα to 0."""

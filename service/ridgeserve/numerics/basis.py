@@ -40,13 +40,13 @@ class Basis(ABC):
             raise indefinite_error(self.kernel, penalty)
         return np.where(np.arange(self.matrix.shape[1]) < self.first, 0.0, penalty)
 
-    def fit(self, theta: Floats, alpha: Floats | None = None) -> Fit:
-        """The expansion of θ, columns × outputs. Many α give one θ; it stays close to `alpha`, if that is given."""
+    def fit(self, theta: Floats) -> Fit:
+        """The expansion of θ, columns × outputs."""
         intercept = theta[0] if self.first else np.zeros(theta.shape[1])
-        return self._fit(theta[self.first :], intercept, alpha)
+        return self._fit(theta[self.first :], intercept)
 
     @abstractmethod
-    def _fit(self, theta: Floats, intercept: Floats, alpha: Floats | None) -> Fit: ...
+    def _fit(self, theta: Floats, intercept: Floats) -> Fit: ...
 
 
 class LinearBasis(Basis):
@@ -59,36 +59,10 @@ class LinearBasis(Basis):
         for rows in design.blocks:
             self.coordinates[rows] = design.centered(problem.features[rows]) @ self._axes
 
-    def _fit(self, theta: Floats, intercept: Floats, alpha: Floats | None) -> Fit:
+    def _fit(self, theta: Floats, intercept: Floats) -> Fit:
         weights = self._axes @ theta
         shifted = intercept - self._design.center @ weights
         return Fit(Expansion(self.kernel, unit_vectors(self.kernel.levels), weights, shifted), None)
-
-
-class CholeskyBasis(Basis):
-    """K = LLᵀ by pivoting, cut where the rest is rounding."""
-
-    def __init__(self, problem: Problem, kernel: Kernel) -> None:
-        gram = Gram(kernel, problem.features)
-        matrix = gram.triangle()
-        largest = matrix.diagonal().max()
-        if not np.isfinite(matrix.trace()):
-            raise overflow_error(kernel)
-        floor = largest * (EPSILON * len(problem) + 8 * gram.rounding)
-        factor, order, rank, _ = lapack.dpstrf(matrix, tol=floor, lower=True, overwrite_a=True)
-        super().__init__(problem, kernel, rank)
-        order -= 1
-        for column in range(rank):
-            factor[:column, column] = 0.0
-            self.coordinates[order, column] = factor[:, column]
-        self._pivots = order[:rank]
-
-    def _fit(self, theta: Floats, intercept: Floats, alpha: Floats | None) -> Fit:
-        alpha = np.zeros((len(self.problem), theta.shape[1])) if alpha is None else alpha.copy()
-        missing = theta - self.coordinates.T @ alpha
-        triangle = self.coordinates[self._pivots]
-        alpha[self._pivots] += linalg.solve_triangular(triangle, missing, trans="T", lower=True, check_finite=False)
-        return Fit(Expansion(self.kernel, self.problem.features, alpha, intercept), np.arange(len(alpha)))
 
 
 class EigenBasis(Basis):
@@ -104,9 +78,10 @@ class EigenBasis(Basis):
         self._values = values[values > floor][::-1]
         super().__init__(problem, kernel, len(self._values))
         np.multiply(vectors[:, ::-1][:, : len(self._values)], np.sqrt(self._values), out=self.coordinates)
-        self.lowest_eigenvalue = float(values[0]) if values[0] < -floor else 0.0
+        if values[0] < -floor and not kernel.semidefinite:
+            self.lowest_eigenvalue = float(values[0])
 
-    def _fit(self, theta: Floats, intercept: Floats, alpha: Floats | None) -> Fit:
+    def _fit(self, theta: Floats, intercept: Floats) -> Fit:
         alpha = self.coordinates @ (theta / self._values[:, None])
         note = Note(
             "negative_eigenvalues",
@@ -123,7 +98,10 @@ def in_feature_space(kernel: Kernel, rows: int) -> bool:
     return kernel.is_plain_linear and width <= max(rows, MOST_COLUMNS_BEYOND_ROWS)
 
 
+def needs_basis(kernel: Kernel, rows: int) -> bool:
+    """Whether K is no way to the solution, as it is needlessly large or has negative eigenvalues."""
+    return in_feature_space(kernel, rows) or not kernel.semidefinite
+
+
 def make_basis(problem: Problem, kernel: Kernel) -> Basis:
-    if in_feature_space(kernel, len(problem)):
-        return LinearBasis(problem, kernel)
-    return CholeskyBasis(problem, kernel) if kernel.semidefinite else EigenBasis(problem, kernel)
+    return (LinearBasis if in_feature_space(kernel, len(problem)) else EigenBasis)(problem, kernel)

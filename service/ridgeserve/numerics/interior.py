@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ridgeserve.arrays import Floats, Mask
+from ridgeserve.numerics.iterative import lower_block
 from ridgeserve.numerics.kinked_loss import KinkedLoss
 from ridgeserve.numerics.system import split_intercept
 
@@ -69,7 +70,7 @@ class KernelSpace:
         return sums + self.coefficients[-1], float(self.penalty * alpha @ sums)
 
     def factor(self, curvature: Floats) -> StepSolver:
-        block = self.matrix[np.ix_(self.rows, self.rows)].T
+        block = lower_block(self.matrix, np.flatnonzero(self.rows))
         block[np.diag_indices(len(block))] = block.diagonal() * (1 + 1e-13) + self.penalty / curvature
         factor = linalg.cho_factor(block, lower=True, overwrite_a=True, check_finite=False)
         alpha, ones = self.coefficients[:-1], np.ones(len(block))

@@ -5,12 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ridgeserve.arrays import Floats
+from ridgeserve.arrays import Floats, Indices
 from ridgeserve.notes import Note
+from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.measures import EPSILON
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.gram import Gram
 from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.problem import Fit, NoSolutionError, Problem, Trial, overflow_error
+
+# Of an output's size. Past this, a solution does not survive being written as an expansion.
+MOST_ROUNDING = 1e-4
+# A larger block is gathered faster row by row.
+MOST_ROWS_AT_ONCE = 300
 
 # From a penalty to the outputs on every row. It may start from its last solution.
 Path = Callable[[float], Floats]
@@ -49,6 +56,16 @@ def kernel_matrix(problem: Problem, kernel: Kernel) -> Floats:
     return matrix
 
 
+def lower_block(matrix: Floats, rows: Indices) -> Floats:
+    """A symmetric matrix's block on these rows, for LAPACK. Only the lower triangle is to be read."""
+    if len(rows) <= MOST_ROWS_AT_ONCE:
+        return matrix[np.ix_(rows, rows)].T
+    block = np.zeros((len(rows), len(rows)))
+    for place, row in enumerate(rows.tolist()):
+        block[place, place:] = matrix[row][rows[place:]]
+    return block.T
+
+
 def without_idle_points(fit: Fit) -> Fit:
     """Drop the points whose α is 0 for every output, but keep one."""
     if fit.rows is None:
@@ -59,11 +76,12 @@ def without_idle_points(fit: Fit) -> Fit:
     return Fit(expansion, fit.rows[used], fit.notes)
 
 
-def checked(fit: Fit, converged: bool) -> Fit:
-    """The fit, with a note if its solver stopped short. One that overflowed is an error."""
+def checked(fit: Fit, converged: bool, unit: float = 1.0) -> Fit:
+    """The fit, with a note if its solver stopped short or rounding blurs outputs of size `unit`. Overflow is an error."""
     if not (np.isfinite(fit.expansion.alpha).all() and np.isfinite(fit.expansion.intercept).all()):
         raise overflow_error(fit.expansion.kernel)
-    if converged:
+    # Weights in feature space are not a sum of large terms that cancel.
+    if converged and (fit.rows is None or rounding(fit.expansion) <= MOST_ROUNDING * unit):
         return fit
     note = Note(
         "not_converged",
@@ -71,6 +89,12 @@ def checked(fit: Fit, converged: bool) -> Fit:
         "Raise `lambda`, and keep `standardize` on.",
     )
     return fit._replace(notes=(*fit.notes, note))
+
+
+def rounding(expansion: Expansion) -> float:
+    """About how much of an output is lost in adding up its terms."""
+    lengths = np.sqrt(np.abs(expansion.gram.diagonal(expansion.points)))
+    return float(EPSILON * lengths.max() * np.linalg.norm(expansion.alpha * lengths[:, None], axis=0).max())
 
 
 def zero_penalty_error(reason: str) -> NoSolutionError:

@@ -9,7 +9,7 @@ from flask import Flask, Request, Response, request
 
 from ridgeserve.config import Config
 from ridgeserve.operations.service import Service
-from ridgeserve.web import marks, openapi, page, protocols
+from ridgeserve.web import marks, openapi, page, protocols, viewer
 from ridgeserve.web.access import Gate
 from ridgeserve.web.errors import error_reply
 from ridgeserve.web.native import catalog, keys, predicting, probes, training
@@ -20,7 +20,7 @@ from ridgeserve.web.routes import Route, Routes, native_error
 
 routes = Routes()
 routes += [*training.routes, *predicting.routes, *catalog.routes, *keys.routes, *probes.routes]
-routes += [*protocols.routes, *page.routes]
+routes += [*protocols.routes, *page.routes, *viewer.routes]
 
 
 @routes.add("GET", "/openapi.json", "open", replies={200: dict[str, Any]})

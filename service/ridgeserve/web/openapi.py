@@ -34,6 +34,8 @@ def document(routes: Sequence[Route]) -> Json:
     return {
         "openapi": "3.1.0",
         "info": {"title": "ridgeserve", "version": version("ridgeserve")},
+        # Relative, so that it holds behind a proxy too.
+        "servers": [{"url": "."}],
         "paths": paths,
         "components": {"schemas": schemas.components, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
     }

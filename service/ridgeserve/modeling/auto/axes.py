@@ -1,89 +1,87 @@
 """Each feature cut into segments. A length for every segment gives the feature both its scale and its warp."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ridgeserve.arrays import Floats, Indices, Mask
-from ridgeserve.numerics.warp import Warp
+from ridgeserve.arrays import Floats
 
 SEGMENTS = 24
+# Standard deviations of the Gaussian priors on a segment's log length, by what moves it.
+SCALE_SPREAD = 1.5
+RANK_SPREAD = 0.6
+BEND_SPREAD = 0.5
+KINK_SPREAD = 0.4
+BEND_WIDTH = 0.2
 
 
-class Places(NamedTuple):
-    """Rows × numeric features: the flat index of each value's segment, and how far along it the value lies."""
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """A feature that is not constant, and its values in the sample. Only numbers have segments."""
 
-    segments: Indices
-    fractions: Floats
+    feature: int
+    column: Floats
+    coded: bool
+    deviation: float
 
-    def coordinates(self, lengths: Floats) -> Floats:
-        """Where the values lie once the segments have these lengths, features × SEGMENTS."""
-        starts = np.cumsum(lengths, axis=1) - lengths
-        coordinates = starts.ravel()[self.segments] + self.fractions * lengths.ravel()[self.segments]
-        return coordinates - coordinates.mean(axis=0)
+    @cached_property
+    def reach(self) -> float:
+        """How far the values lie from 0, from where a linear term must measure when there is no intercept."""
+        return float(np.hypot(self.deviation, self.column.mean()))
 
-    def pull_back(self, gradient: Floats) -> Floats:
-        """From a gradient by coordinates to one by lengths."""
-        width = gradient.shape[1]
-        whole, partial = (
-            np.bincount(self.segments.ravel(), values.ravel(), width * SEGMENTS).reshape(width, SEGMENTS)
-            for values in (gradient, gradient * self.fractions)
+    @cached_property
+    def knots(self) -> Floats:
+        """Every value if there are few. Else quantiles, a little denser in the tails, where values lie far apart."""
+        distinct = np.unique(self.column)
+        if len(distinct) <= SEGMENTS + 1:
+            return distinct
+        even = np.linspace(0, 1, SEGMENTS + 1)
+        shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
+        return np.unique(np.quantile(np.concatenate([self.column, distinct]), shares, method="nearest"))
+
+    @cached_property
+    def plain(self) -> Floats:
+        """The lengths that only standardise the feature."""
+        return np.diff(self.knots) / self.deviation
+
+    @cached_property
+    def moves(self) -> tuple[Floats, Floats]:
+        """The ways to change the log lengths, segments × moves, and the spread of each one's prior.
+
+        The first scales the whole axis, the second pulls it towards ranks, and the rest go from bends to kinks.
+        """
+        if self.coded or len(self.plain) == 1:
+            return np.ones((1, 1)), np.array([SCALE_SPREAD])
+        ordered, count = np.sort(self.column), len(self.plain)
+        ranks = np.searchsorted(ordered, self.knots, "left") + np.searchsorted(ordered, self.knots, "right")
+        ranked = np.diff(ranks) / np.interp(ordered, self.knots, ranks).std()
+        shares = ranked / ranked.sum()
+        middles = np.cumsum(shares) - shares / 2
+        smooth = np.exp(-0.5 * np.square((middles[:, None] - middles) / BEND_WIDTH))
+        centering = np.eye(count) - shares
+        values, vectors = np.linalg.eigh(
+            centering @ (BEND_SPREAD**2 * smooth + KINK_SPREAD**2 * np.eye(count)) @ centering.T
         )
-        return whole.sum(axis=1, keepdims=True) - np.cumsum(whole, axis=1) + partial
+        moves = np.column_stack([np.ones(count), np.log(ranked / self.plain), count**0.5 * vectors[:, :0:-1]])
+        return moves, np.concatenate([[SCALE_SPREAD, RANK_SPREAD], np.sqrt(values[:0:-1] / count)])
+
+    def lengths(self, amounts: Floats) -> Floats:
+        """After the first moves are made by these amounts."""
+        return self.plain * np.exp(np.clip(self.moves[0][:, : len(amounts)] @ amounts, -30, 20))
+
+    def coverage(self, values: Floats) -> Floats:
+        """values × segments: how much of each segment lies below the value, less its mean over the values."""
+        shares = np.clip((values[:, None] - self.knots[:-1]) / np.diff(self.knots), 0, 1)
+        return shares - shares.mean(axis=0)
 
 
-class Axes:
-    """The features in use, numbers first and then categories. None may be constant."""
-
-    def __init__(self, features: Floats, levels: tuple[int, ...], used: Indices, centered: bool) -> None:
-        self.levels = levels
-        coded = np.array(levels)[used] > 0
-        self.numbers, self.categories = used[~coded], used[coded]
-        self.used = np.concatenate([self.numbers, self.categories])
-        columns = features[:, self.numbers]
-        self.deviation = deviations(columns)
-        self.center = columns.mean(axis=0) if centered else np.zeros(len(self.numbers))
-        # Without an intercept the origin matters, and a linear term must measure from there.
-        self.reach = np.hypot(self.deviation, columns.mean(axis=0) - self.center)
-        self.knots = [_knots(column) for column in columns.T]
-        # Segment lengths that leave a feature as it is, and that turn it into ranks; both standardised.
-        self.plain, self.ranked = np.zeros((2, len(self.numbers), SEGMENTS))
-        for axis, (knots, column) in enumerate(zip(self.knots, np.sort(columns.T), strict=True)):
-            ranks = np.searchsorted(column, knots, "left") + np.searchsorted(column, knots, "right")
-            self.plain[axis, : len(knots) - 1] = np.diff(knots) / self.deviation[axis]
-            self.ranked[axis, : len(knots) - 1] = np.diff(ranks) / np.interp(column, knots, ranks).std()
-
-    def __len__(self) -> int:
-        return len(self.used)
-
-    def place(self, features: Floats) -> Places:
-        segments = np.empty((len(features), len(self.numbers)), dtype=np.intp)
-        fractions = np.empty(segments.shape)
-        for axis, (knots, column) in enumerate(zip(self.knots, features[:, self.numbers].T, strict=True)):
-            segment = np.searchsorted(knots[1:-1], column)
-            segments[:, axis] = axis * SEGMENTS + segment
-            fractions[:, axis] = (column - knots[segment]) / np.diff(knots)[segment]
-        return Places(segments, fractions)
-
-    def standardize(self, features: Floats) -> Floats:
-        return (features[:, self.numbers] - self.center) / self.reach
-
-    def spread(self, values: Floats) -> Floats:
-        """One value an axis to one a feature, with 0 for those not in use."""
-        spread = np.zeros(len(self.levels))
-        spread[self.used] = values
-        return spread
-
-    def warp(self, lengths: Floats, warped: Mask) -> Warp | None:
-        """The map that gives the `warped` numeric axes these lengths."""
-        if not warped.any():
-            return None
-        knots, values = [np.empty(0)] * len(self.levels), [np.empty(0)] * len(self.levels)
-        for axis in np.flatnonzero(warped):
-            feature, own = self.numbers[axis], self.knots[axis]
-            knots[feature] = own
-            values[feature] = np.append(0.0, np.cumsum(lengths[axis, : len(own) - 1]))
-        return Warp(tuple(knots), tuple(values))
+def find_axes(features: Floats, levels: tuple[int, ...]) -> tuple[Axis, ...]:
+    return tuple(
+        Axis(feature, features[:, feature], levels[feature] > 0, deviation)
+        for feature, deviation in enumerate(deviations(features).tolist())
+        if deviation > 0
+    )
 
 
 def deviations(columns: Floats) -> Floats:
@@ -91,13 +89,3 @@ def deviations(columns: Floats) -> Floats:
     shifted = columns - columns[0]
     sizes = np.abs(shifted).max(axis=0)
     return sizes * (shifted / np.where(sizes > 0, sizes, 1.0)).std(axis=0)
-
-
-def _knots(column: Floats) -> Floats:
-    """Every value if there are few. Else quantiles, a little denser in the tails, where values lie far apart."""
-    distinct = np.unique(column)
-    if len(distinct) <= SEGMENTS + 1:
-        return distinct
-    even = np.linspace(0, 1, SEGMENTS + 1)
-    shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
-    return np.unique(np.quantile(np.concatenate([column, distinct]), shares, method="nearest"))

@@ -1,21 +1,30 @@
-"""Learns a kernel for a problem."""
+"""Learns a kernel for a problem: the sample, the search on it, and the result in the problem's own units."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ridgeserve.arrays import Indices
-from ridgeserve.modeling.auto.axes import Axes, deviations
-from ridgeserve.modeling.auto.candidates import LINEAR, Candidate, Space
-from ridgeserve.modeling.auto.descent import descend
-from ridgeserve.modeling.auto.evidence import TYPICAL_NOISE, Block, Evidence
+from ridgeserve.modeling.auto.axes import deviations, find_axes
+from ridgeserve.modeling.auto.candidates import Candidate, Part
+from ridgeserve.modeling.auto.effort import BUDGETS, Effort
+from ridgeserve.modeling.auto.export import to_kernel
+from ridgeserve.modeling.auto.rehearsal import Outcome, Rehearsal
 from ridgeserve.modeling.auto.sample import draw_sample
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.modeling.auto.screening import screen
+from ridgeserve.modeling.auto.search import SMOOTH, Search
+from ridgeserve.modeling.progress import Progress, stepper
+from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.problem import Problem
 
-Effort = Literal["fast", "normal", "best"]
+MOST_ROWS = 50_000
+MOST_VALUES = 20_000_000
+MOST_TUNED_AXES = 64
+# About how often a row is solved for, by which progress is told.
+USUAL_PASSES = 45
+# A λ far below the one learnt can only look better through rows that are nearly copies of each other.
+LEAST_PENALTY_SHARE = 1 / 30
 
 
 class Learnt(NamedTuple):
@@ -36,38 +45,22 @@ def learn_kernel(
     seed: int,
     trends: tuple[int, ...] = (),
     groups: Indices | None = None,
-    progress: Callable[[str, float], None],
+    progress: Progress,
 ) -> Learnt:
-    random = np.random.default_rng(seed)
-    sample = draw_sample(problem, groups, {"fast": 400, "normal": 800, "best": 1500}[effort], random)
-    used = np.flatnonzero(deviations(sample.features))
-    if len(sample) < 4 or not deviations(sample.targets).any():
-        scales = np.divide(
-            len(levels) ** -0.5,
-            deviations(sample.features),
-            out=np.zeros(len(levels)),
-            where=deviations(sample.features) > 0,
-        )
-        return Learnt(
-            Kernel((Term("matern", scales=scales),), levels), sample.unit / 10, 1.0, used[:0], sample.unit / 1e3
-        )
-    space = Space(Axes(sample.features, levels, used, problem.intercept))
-
-    def tune(rows: Indices, done: float) -> Candidate:
-        evidence = Evidence(space, [Block(sample, space.axes, rows)])
-        found = []
-        for family in ("laplacian", "matern32"):
-            part = space.start(family)
-            parts = (replace(part, warped=~part.warped), *([space.start(LINEAR)] if trends else []))
-            start = Candidate(parts, np.full(2, TYPICAL_NOISE))
-            found.append(descend(evidence, start, 25, lambda: progress("learning the kernel", done)))
-        return min(found, key=lambda candidate: candidate.loss)
-
-    rows = random.permutation(len(sample))
-    half = len(rows) // 2
-    best, nested = tune(rows, 0.0), tune(rows[:half], 0.8)
-    whole = Evidence(space, [Block(sample, space.axes, rows)])
-    optimism = (whole.residuals(nested)[half:].sum() / whole.residuals(best)[half:].sum()) ** (2 / 3)
-    kernel, noise = space.kernel(best)
-    penalty = float(noise[0]) * sample.unit
-    return Learnt(kernel, penalty, max(float(optimism), 1.0), sample.origins, penalty / 10)
+    """The features in `trends` are sure of a linear term. Rows with the same value in `groups` are not independent."""
+    random, budget = np.random.default_rng(seed), BUDGETS[effort]
+    most = max(min(MOST_ROWS, MOST_VALUES // len(levels)), budget.whole_rows)
+    sample = draw_sample(problem, levels, groups, most, random)
+    axes = find_axes(sample.features, levels)
+    if axes and deviations(sample.targets).any():
+        tuned, others = screen(axes, sample.targets, MOST_TUNED_AXES)
+        search = Search(tuned, others, tuple(axis for axis in tuned if axis.feature in trends), budget)
+        tick = stepper(progress, "learning the kernel", budget.steps(USUAL_PASSES) * min(len(sample), budget.rows))
+        # The blocks are too small to gain from threads, and with one the result is the same on any number of cores.
+        with threadpool_limits(1, "blas"):
+            outcome = Rehearsal(sample, search, random, tick).run()
+    else:
+        outcome = Outcome(Candidate((Part.start(SMOOTH, axes),), np.zeros(2)), 1.0, np.arange(0))
+    kernel, noise = to_kernel(outcome.candidate, levels, problem.intercept)
+    penalty, tuned_on = noise * sample.unit, sample.origins[np.isin(sample.merged, outcome.rows)]
+    return Learnt(kernel, penalty, outcome.optimism, tuned_on, penalty * LEAST_PENALTY_SHARE)

@@ -1,17 +1,21 @@
 """The rows that a kernel is learnt on: a bounded sample, with copies merged and the targets on one scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.modeling.auto.axes import deviations
+from ridgeserve.modeling.tuning.copies import find_copies, merge_copies
 from ridgeserve.numerics.problem import Problem
+
+# Lighter rows count as this share of the heaviest, to keep the blocks well conditioned.
+LEAST_WEIGHT = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Weights have a mean of 1, and are the problem's over `unit`. The problem's row `origins[i]` is in row `merged[i]`."""
+    """Weights have a mean of 1, and are the problem's over `unit`. Row `origins[i]` there is row `merged[i]` here."""
 
     features: Floats
     targets: Floats
@@ -26,25 +30,33 @@ class Sample:
         return len(self.features)
 
 
-def draw_sample(problem: Problem, groups: Indices | None, most: int, random: np.random.Generator) -> Sample:
+def draw_sample(
+    problem: Problem, levels: tuple[int, ...], groups: Indices | None, most: int, random: np.random.Generator
+) -> Sample:
+    """Copies become one row of their mean weight: left apart, they would pass for proof that there is no noise."""
     origins = np.sort(random.choice(len(problem), min(most, len(problem)), replace=False))
     drawn = problem.take(origins)
-    _, first, merged = np.unique(drawn.features, axis=0, return_index=True, return_inverse=True)
-    shares = np.maximum(drawn.weights / drawn.weights.max(), 1e-12)
-    totals = np.bincount(merged, shares)
-    targets = np.column_stack([np.bincount(merged, shares * column) / totals for column in _even_targets(drawn).T])
-    weights = totals / np.bincount(merged)
-    unit = float(weights.mean() * drawn.weights.max())
-    own_groups = np.arange(len(first)) if groups is None else groups[origins[first]]
+    shares = np.maximum(drawn.weights / drawn.weights.max(), LEAST_WEIGHT)
+    copies = find_copies(drawn, levels)
+    merged = np.arange(len(drawn)) if copies is None else copies
+    distinct = merge_copies(replace(drawn, targets=_even_targets(drawn), weights=shares), merged)
+    weights = distinct.weights / np.bincount(merged)
+    first = origins[np.unique(merged, return_index=True)[1]]
     return Sample(
-        drawn.features[first], targets, weights / weights.mean(), own_groups, problem.intercept, unit, origins, merged
+        features=distinct.features,
+        targets=distinct.targets,
+        weights=weights / weights.mean(),
+        groups=first if groups is None else groups[first],
+        intercept=problem.intercept,
+        unit=float(weights.mean() * drawn.weights.max()),
+        origins=origins,
+        merged=merged,
     )
 
 
 def _even_targets(problem: Problem) -> Floats:
-    """Each target with a mean square of 1. Class indicators keep their sizes, or a rare class would count most."""
+    """Each target with a mean square of 1. Class indicators share one scale, or a rare class would count most."""
     targets = problem.targets - problem.offset
-    if (np.abs(problem.targets) == 1).all():
-        return targets
-    sizes = deviations(np.vstack([targets, -targets]))
+    both_ways = np.vstack([targets, -targets])
+    sizes = deviations(both_ways.reshape(-1, 1) if (np.abs(problem.targets) == 1).all() else both_ways)
     return targets / np.where(sizes > 0, sizes, 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats
 from ridgeserve.numerics.active_set import ActiveSet
-from ridgeserve.numerics.basis import Basis, in_feature_space, make_basis
+from ridgeserve.numerics.basis import Basis, make_basis, needs_basis
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.interior import InteriorPoint, KernelSpace, WeightSpace
@@ -45,7 +45,7 @@ class KinkedFitter:
             intercept = np.array([solver.intercept for solver in solvers])
             fit = Fit(Expansion(self.kernel, self.problem.features, alpha, intercept), np.arange(len(alpha)))
         expansion = replace(fit.expansion, intercept=fit.expansion.intercept + self.offset)
-        return checked(fit._replace(expansion=expansion), converged)
+        return checked(fit._replace(expansion=expansion), converged, min(loss.spread for loss in losses))
 
     def validate(self, penalties: Floats, folds: Sequence[Fold]) -> Iterator[Trial]:
         return sweep(self.problem, penalties, folds, self._start)
@@ -71,7 +71,7 @@ class KinkedFitter:
         return [KinkedLoss(np.ascontiguousarray(column), *self.slopes(column), weights) for column in columns]
 
     def _needs_basis(self, penalty: float) -> bool:
-        return penalty == 0 or not self.kernel.semidefinite or in_feature_space(self.kernel, len(self.problem))
+        return penalty == 0 or needs_basis(self.kernel, len(self.problem))
 
     def _solve_in_basis(self, losses: list[KinkedLoss], penalty: float, tolerance: float) -> tuple[Floats, bool]:
         penalties, training = self._basis.penalties(penalty), losses[0].weights > 0

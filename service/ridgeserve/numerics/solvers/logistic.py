@@ -5,81 +5,72 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ridgeserve.arrays import Floats
-from ridgeserve.numerics.basis import Basis, LinearBasis, make_basis
+from ridgeserve.numerics.basis import in_feature_space, make_basis, needs_basis
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.iterative import Path, checked, sweep, zero_penalty_error
+from ridgeserve.numerics.iterative import checked, sweep, zero_penalty_error
 from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.newton import LogisticNewton
-from ridgeserve.numerics.probabilities import probabilities
 from ridgeserve.numerics.problem import Fit, Problem, Trial, overflow_error
+from ridgeserve.numerics.split_space import BasisSplit, NystromSplit, Split
 
-__all__ = ["MATRICES", "fit", "probabilities", "validate"]
-
-MATRICES = 2.2
-FIT_TOLERANCE = 1e-8
-VALIDATION_TOLERANCE = 1e-2
+MATRICES = 1.3
+FIT_TOLERANCE = 1e-6
+VALIDATION_TOLERANCE = 5e-2
 # The intercept of a class that no training row has would be −∞. This one makes its probability round to 0.
 ABSENT_SCORE = -40.0
 
 
 @np.errstate(all="ignore")
 def fit(problem: Problem, kernel: Kernel, penalty: float) -> Fit:
-    basis = make_basis(problem, kernel)
-    regression = _Regression(basis, problem.weights)
+    regression = _Regression(problem, kernel, _space(problem, kernel), problem.weights)
     converged = regression.solve(penalty, FIT_TOLERANCE)
-    return checked(basis.fit(regression.theta, regression.alpha(penalty) if converged else None), converged)
+    return checked(regression.fit(), converged)
 
 
 def validate(problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold]) -> Iterator[Trial]:
-    with np.errstate(all="ignore"):
-        basis = make_basis(problem, kernel)
+    space = _space(problem, kernel)
+    yield from sweep(problem, penalties, folds, lambda weights: _Regression(problem, kernel, space, weights).outputs)
 
-    def start(weights: Floats) -> Path:
-        regression = _Regression(basis, weights)
 
-        def outputs(penalty: float) -> Floats:
-            regression.solve(penalty, VALIDATION_TOLERANCE)
-            return basis.matrix @ regression.theta
-
-        return outputs
-
-    yield from sweep(problem, penalties, folds, start)
+@np.errstate(all="ignore")
+def _space(problem: Problem, kernel: Kernel) -> Split:
+    if needs_basis(kernel, len(problem)):
+        return BasisSplit(make_basis(problem, kernel))
+    return NystromSplit(problem, kernel)
 
 
 class _Regression:
     """Newton's method on the classes that the training rows have, and constant scores for the others."""
 
-    def __init__(self, basis: Basis, weights: Floats) -> None:
-        self.basis = basis
-        targets = basis.problem.targets
-        seen = targets[weights > 0]
-        self.theta = np.zeros((basis.matrix.shape[1], targets.shape[1]))
-        self._fitted = np.ones(targets.shape[1], dtype=bool)
-        if basis.problem.intercept:
-            self._fitted = np.ptp(seen, axis=0) > 0
-            self.theta[0, ~self._fitted] = -ABSENT_SCORE * seen[0, ~self._fitted]
-        solvable = self._fitted.any() and self.theta.size
-        self._newton = LogisticNewton(basis.matrix, targets[:, self._fitted], weights) if solvable else None
+    def __init__(self, problem: Problem, kernel: Kernel, space: Split, weights: Floats) -> None:
+        self.problem, self.kernel, self.space = problem, kernel, space
+        seen = problem.targets[weights > 0]
+        self._fitted = (np.ptp(seen, axis=0) > 0) | (not problem.intercept)
+        self._constants = np.where(self._fitted, 0.0, -ABSENT_SCORE * seen[0])
+        self._newton = LogisticNewton(space, problem.targets[:, self._fitted], weights)
 
     def solve(self, penalty: float, tolerance: float) -> bool:
-        penalties = self.basis.penalties(penalty)
-        if penalty == 0 and not isinstance(self.basis, LinearBasis):
-            raise zero_penalty_error(f"logistic regression with the {self.basis.kernel.name} kernel can grow for ever")
-        if self._newton is None:
+        penalties = self.space.penalties(penalty)
+        if penalty == 0 and not in_feature_space(self.kernel, len(self.problem)):
+            raise zero_penalty_error(f"logistic regression with the {self.kernel.name} kernel can grow for ever")
+        if not self._newton.coefficients.size:
             return True
         try:
             converged = self._newton.solve(penalties, tolerance if penalty else FIT_TOLERANCE)
         except np.linalg.LinAlgError:
-            raise overflow_error(self.basis.kernel) from None
+            raise overflow_error(self.kernel) from None
         if penalty == 0 and not converged:
             raise zero_penalty_error("logistic regression has no minimum, because a plane separates the classes")
-        self.theta[:, self._fitted] = self._newton.theta
         return converged
 
-    def alpha(self, penalty: float) -> Floats | None:
-        """w(y − p)/λ, so that each point's α says how hard it pulls; None where so small a λ would magnify rounding."""
-        if self._newton is None or penalty < 1e-8 * self.basis.problem.weights.max():
-            return None
-        alpha = np.zeros(self.basis.problem.targets.shape)
-        alpha[:, self._fitted] = self._newton.pull() / penalty
-        return alpha
+    def outputs(self, penalty: float) -> Floats:
+        self.solve(penalty, VALIDATION_TOLERANCE)
+        scores = np.tile(self._constants, (len(self.problem), 1))
+        scores[:, self._fitted] = self._newton.scores
+        return scores
+
+    def fit(self) -> Fit:
+        coefficients = np.zeros((len(self._newton.coefficients), len(self._fitted)))
+        coefficients[:1] = self._constants
+        coefficients[:, self._fitted] = self._newton.coefficients
+        return self.space.fit(coefficients)

@@ -1,6 +1,6 @@
-"""The kernel perceptron: go through the rows in order, and at each mistake add the row's label to its α and to b.
+"""The kernel perceptron: go through the rows, and at each mistake add the row's label to its α and to b.
 
-A row of weight w is shown up to w times in a row, so |αᵢ| counts the mistakes made on it. Classes that cannot be
+A row of weight w is shown up to w times running, so |αᵢ| counts the mistakes made on it. Classes that cannot be
 separated never settle, so then the result is the state that had the fewest training errors.
 """
 
@@ -13,7 +13,7 @@ from ridgeserve.arrays import Floats
 from ridgeserve.notes import Note
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.iterative import checked, kernel_matrix, sweep, without_idle_points
+from ridgeserve.numerics.iterative import Path, checked, kernel_matrix, sweep, without_idle_points
 from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.problem import Fit, Problem, Trial
 
@@ -28,29 +28,44 @@ class _State(NamedTuple):
 
 @np.errstate(all="ignore")
 def fit(problem: Problem, kernel: Kernel, penalty: float, *, max_epochs: int = DEFAULT_MAX_EPOCHS) -> Fit:
-    matrix = kernel_matrix(problem, kernel)
-    alpha, intercept, errors = _train_all(matrix, problem, problem.weights, max_epochs)
+    course = _Course(problem, kernel, max_epochs)
+    alpha, intercept, errors = course.train(problem.weights)
+    expansion = Expansion(kernel, problem.features[course.rows], alpha, intercept)
     notes = (_not_converged_note(max_epochs),) if errors else ()
-    result = Fit(Expansion(kernel, problem.features, alpha, intercept), np.arange(len(problem)), notes)
-    return without_idle_points(checked(result, converged=True))
+    return without_idle_points(checked(Fit(expansion, course.rows, notes), converged=True, unit=np.inf))
 
 
 def validate(
     problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold], *, max_epochs: int = DEFAULT_MAX_EPOCHS
 ) -> Iterator[Trial]:
-    matrix = kernel_matrix(problem, kernel)
-
-    def outputs(weights: Floats) -> Floats:
-        alpha, intercept, _ = _train_all(matrix, problem, weights, max_epochs)
-        return matrix @ alpha + intercept
-
-    yield from sweep(problem, penalties, folds, lambda weights: lambda _, same=outputs(weights): same)
+    yield from sweep(problem, penalties, folds, _Course(problem, kernel, max_epochs).start)
 
 
-def _train_all(matrix: Floats, problem: Problem, weights: Floats, max_epochs: int) -> tuple[Floats, Floats, float]:
-    states = [_train(matrix, labels, weights, problem.intercept, max_epochs) for labels in problem.targets.T]
-    alpha = np.column_stack([state.alpha for state in states])
-    return alpha, problem.intercept * alpha.sum(axis=0), sum(state.errors for state in states)
+class _Course:
+    """The distinct `rows` in a shuffled order that depends only on their values.
+
+    In a table's own order, which is often by class, the perceptron would forget one class as it learnt the next.
+    """
+
+    def __init__(self, problem: Problem, kernel: Kernel, max_epochs: int) -> None:
+        table = np.column_stack([problem.features, problem.targets])
+        _, firsts, kinds = np.unique(table, axis=0, return_index=True, return_inverse=True)
+        order = np.random.default_rng(0).permutation(len(firsts))
+        self.rows, self._places = firsts[order], np.argsort(order)[kinds.ravel()]
+        self._problem, self._max_epochs = problem.take(self.rows), max_epochs
+        self._matrix = kernel_matrix(self._problem, kernel)
+
+    def train(self, weights: Floats) -> tuple[Floats, Floats, float]:
+        """α, b and the weight of the rows that they get wrong."""
+        weights, intercept = np.bincount(self._places, weights), self._problem.intercept
+        states = [_train(self._matrix, y, weights, intercept, self._max_epochs) for y in self._problem.targets.T]
+        alpha = np.column_stack([state.alpha for state in states])
+        return alpha, intercept * alpha.sum(axis=0), sum(state.errors for state in states)
+
+    def start(self, weights: Floats) -> Path:
+        alpha, intercept, _ = self.train(weights)
+        outputs = (self._matrix @ alpha + intercept)[self._places]
+        return lambda _: outputs
 
 
 def _train(matrix: Floats, labels: Floats, weights: Floats, intercept: bool, max_epochs: int) -> _State:

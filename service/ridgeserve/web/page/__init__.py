@@ -1,5 +1,5 @@
-"""The web page, and the route behind its playground."""
+"""The web page, and the routes that exist for its sake."""
 
-from ridgeserve.web.routes import Routes
+from ridgeserve.web.page import assets, playground, preview
 
-routes = Routes()
+routes = [*assets.routes, *preview.routes, *playground.routes]

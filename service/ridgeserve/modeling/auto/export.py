@@ -1,0 +1,38 @@
+"""From a candidate to the kernel that `numerics` evaluates."""
+
+import numpy as np
+
+from ridgeserve.modeling.auto.candidates import LINEAR, Candidate, Part
+from ridgeserve.modeling.auto.pairs import SMOOTHNESS
+from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.warp import Warp
+
+
+def to_kernel(candidate: Candidate, levels: tuple[int, ...], intercept: bool) -> tuple[Kernel, float]:
+    """The kernel, with a first term of weight 1, and λ on that scale."""
+    unit = candidate.parts[0].weight
+    terms = tuple(_term(part, part.weight / unit, len(levels), intercept) for part in candidate.parts)
+    return Kernel(terms, levels), candidate.variances[0] / unit
+
+
+def _term(part: Part, weight: float, width: int, intercept: bool) -> Term:
+    scales, knots, values = np.zeros(width), [np.empty(0)] * width, [np.empty(0)] * width
+    for axis in (*part.tuned, *part.others):
+        feature, scale = axis.feature, part.scale_of(axis)
+        if axis.coded:
+            scales[feature] = scale
+        elif len(part.tuned.get(axis, ())) > 1:
+            lengths = axis.lengths(part.tuned[axis]) * (part.scale / scale)
+            scales[feature], knots[feature], values[feature] = scale, axis.knots, np.append(0.0, np.cumsum(lengths))
+        elif part.family == LINEAR and not intercept:
+            scales[feature] = scale / axis.reach
+        else:
+            scales[feature] = scale / axis.deviation
+            if part.family == LINEAR and abs(center := axis.column.mean()) > 3 * axis.deviation:
+                # Far from 0, the products would drown the other terms in rounding.
+                knots[feature] = axis.knots[[0, -1]]
+                values[feature] = knots[feature] - center
+    warp = Warp(tuple(knots), tuple(values)) if any(map(len, knots)) else None
+    if part.family in SMOOTHNESS:
+        return Term("matern", nu=SMOOTHNESS[part.family], weight=weight, scales=scales, warp=warp)
+    return Term(part.family, weight=weight, scales=scales, warp=warp)

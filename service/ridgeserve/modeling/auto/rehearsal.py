@@ -1,0 +1,99 @@
+"""Runs the search with a quarter of the rows kept back until its last stage.
+
+What those rows' leave-one-out error gains once they take part is the measure of how much tuning flatters it.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgeserve.arrays import Indices, Mask
+from ridgeserve.modeling.auto.blending import blend
+from ridgeserve.modeling.auto.blocks import Block, neighbourhoods
+from ridgeserve.modeling.auto.candidates import Candidate
+from ridgeserve.modeling.auto.evidence import Evidence, Judged
+from ridgeserve.modeling.auto.pruning import without_idle_axes
+from ridgeserve.modeling.auto.sample import Sample
+from ridgeserve.modeling.auto.search import Search
+
+FOLDS = 4
+# A small table is rehearsed on further folds, until about this many rows have been kept back.
+ENOUGH_KEPT_BACK = 90
+# Fine terms are tried on this many cells at most.
+TRIAL_CELLS = 4
+# With fewer rows, polishing fits the noise.
+LEAST_ROWS_TO_POLISH = 1_500
+
+
+class Outcome(NamedTuple):
+    """`rows` are those of the sample that the candidate was tuned on."""
+
+    candidate: Candidate
+    optimism: float
+    rows: Indices
+
+
+class Draft(NamedTuple):
+    """What the search found without the rows kept back. `seen` is `whole` less those rows."""
+
+    finalists: list[Candidate]
+    blended: Judged
+    seen: Evidence
+    whole: Evidence
+
+
+class Rehearsal:
+    def __init__(
+        self, sample: Sample, search: Search, random: np.random.Generator, tick: Callable[[int], None]
+    ) -> None:
+        self._sample, self._search, self._random, self._tick = sample, search, random, tick
+        self._order = random.permutation(len(sample))
+        groups = np.unique(sample.groups, return_inverse=True)[1]
+        units = groups if groups.max() >= 2 * FOLDS else np.arange(len(sample))
+        self._folds = random.permutation(units.max() + 1)[units] % FOLDS
+
+    def run(self) -> Outcome:
+        draft = self._draft(self._folds == 0)
+        whole = draft.whole
+        before, after = self._finish(draft)
+        final = without_idle_axes(whole, after)
+
+        folds, unseen = self._folds[whole.rows], np.zeros(len(self._sample))
+        unseen[whole.rows] = before.errors
+        rehearsed = min(-(-FOLDS * ENOUGH_KEPT_BACK // len(self._sample)), FOLDS, int(folds.max()) + 1)
+        for fold in range(1, rehearsed):
+            errors = whole.judge(self._draft(self._folds == fold).blended.candidate).errors
+            unseen[whole.rows[folds == fold]] = errors[folds == fold]
+        honest, flattered = unseen[whole.rows][folds < rehearsed].sum(), after.errors[folds < rehearsed].sum()
+        optimism = float(honest / flattered) if 0 < flattered < honest < np.inf else 1.0
+        return Outcome(final, optimism, whole.rows)
+
+    def _draft(self, kept_back: Mask) -> Draft:
+        search, budget = self._search, self._search.budget
+        scattered = self._order[~kept_back[self._order]][: budget.race_rows]
+        finalists = search.race(self._evidence([scattered]))
+        size, count = budget.cells(len(self._sample), len(search.tuned))
+        cells = neighbourhoods(self._sample, self._order, size, count, finalists[0].parts[0], self._random)
+        seen = [rows for cell in cells if len(rows := cell[~kept_back[cell]]) > 1] or [scattered]
+        # Cells say little about long distances once there are many of them.
+        wide = self._evidence([*seen, scattered] if len(seen) > TRIAL_CELLS else seen)
+        trial = self._evidence(seen[:: -(-len(seen) // TRIAL_CELLS)])
+        finalists = search.add_fine_term(trial, search.grow(wide, finalists))
+        evidence = self._evidence(seen)
+        return Draft(*blend(evidence, finalists), evidence, self._evidence(cells))
+
+    def _finish(self, draft: Draft) -> tuple[Judged, Judged]:
+        """The draft as judged on all rows, and what it becomes when tuned on them in the same way."""
+        search, whole = self._search, draft.whole
+        before = whole.judge(draft.blended.candidate)
+        if len(whole.rows) >= LEAST_ROWS_TO_POLISH and all(block.groups is None for block in whole.blocks):
+            polished = whole.judge(search.polish(draft.seen, draft.blended).candidate)
+            new = self._folds[whole.rows] == 0
+            if polished.errors[new].sum() < before.errors[new].sum():
+                return polished, search.polish(whole, polished)
+        _, blended = blend(whole, search.refit(whole, draft.finalists))
+        return before, whole.judge(blended.candidate, derive=True)
+
+    def _evidence(self, cells: Sequence[Indices]) -> Evidence:
+        return Evidence([Block(self._sample, rows) for rows in cells], self._tick)

@@ -1,0 +1,158 @@
+"""Fits of a few points with the solvers that training uses, small enough to run while a request waits.
+
+The solvers are imported on first use: they load SciPy, which a web worker that only predicts does without.
+"""
+
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from ridgeserve.arrays import Floats
+from ridgeserve.errors import UnusableError
+from ridgeserve.notes import Note
+from ridgeserve.numerics.folds import Fold
+from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.problem import Fitter, NoSolutionError, Problem
+
+MOST_POINTS = 200
+CURVE_GRID = np.linspace(-1, 1, 201)
+PLANE_GRID = np.linspace(-1, 1, 49)
+PENALTIES = np.logspace(-6, 2, 41)
+
+_Place = Annotated[float, Meta(ge=-1, le=1)]
+_CurvePoint = tuple[_Place, Annotated[float, Meta(ge=-1e6, le=1e6)]]
+_SOME = Meta(min_length=3, max_length=MOST_POINTS)
+
+
+class _Sketch(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    kernel: Literal["linear", "polynomial", "rbf"] = "rbf"
+    gamma: Annotated[float, Meta(ge=1e-3, le=1e3)] = 1.0
+    degree: Annotated[int, Meta(ge=1, le=12)] = 3
+
+    def kernel_on(self, features: int) -> Kernel:
+        return Kernel((Term(self.kernel, self.gamma, self.degree),), (0,) * features)
+
+
+class CurveSketch(_Sketch, kw_only=True):
+    """Points are [x, y], with x from −1 to 1. Those in `test` are only scored."""
+
+    points: Annotated[list[_CurvePoint], _SOME]
+    test: Annotated[list[_CurvePoint], Meta(min_length=1, max_length=MOST_POINTS)]
+    penalty: Annotated[float, Meta(ge=0, le=1e6)] | None = msgspec.field(default=None, name="lambda")
+
+
+class BoundarySketch(_Sketch, kw_only=True):
+    """Points are [x₁, x₂, class], with both coordinates from −1 to 1."""
+
+    points: Annotated[list[tuple[_Place, _Place, Literal[-1, 1]]], _SOME]
+    penalty: Annotated[float, Meta(ge=1e-3, le=1e6)] = msgspec.field(default=0.1, name="lambda")
+
+
+class Errors(msgspec.Struct):
+    """Mean squared errors at one λ; null where rounding leaves none."""
+
+    penalty: float = msgspec.field(name="lambda")
+    train: float | None
+    cv: float | None
+    test: float | None
+
+
+class Curve(msgspec.Struct):
+    """Along `grid`, `fit` is `intercept` plus the `parts`, one αᵢk(xᵢ, x) a point. `path` has the errors of other λ."""
+
+    grid: list[float]
+    fit: list[float]
+    std: list[float]
+    intercept: float
+    alpha: list[float]
+    parts: list[list[float]]
+    errors: Errors
+    path: list[Errors]
+    notes: list[Note]
+
+
+class Boundary(msgspec.Struct):
+    """`scores[j][i]` is f at (grid[i], grid[j]). `mistakes` and `support`, where α ≠ 0, are indices of points.
+
+    A method that has no solution gives no scores, and says why in `notes`.
+    """
+
+    scores: list[list[float]]
+    mistakes: list[int]
+    support: list[int]
+    notes: list[Note]
+
+
+class Boundaries(msgspec.Struct):
+    grid: list[float]
+    perceptron: Boundary
+    svm: Boundary
+    logistic: Boundary
+
+
+def fit_curve(sketch: CurveSketch) -> Curve:
+    from ridgeserve.numerics.posterior_fit import fit_posterior
+    from ridgeserve.numerics.solvers import ridge
+
+    problem, kernel, grid = _problem(np.array(sketch.points)), sketch.kernel_on(1), CURVE_GRID[:, None]
+    errors = _errors(sketch, PENALTIES if sketch.penalty is None else np.append(PENALTIES, sketch.penalty))
+    path = errors[: len(PENALTIES)]
+    chosen = errors[-1]
+    if sketch.penalty is None:
+        chosen = min(path, key=lambda each: np.inf if each.cv is None else each.cv)
+    expansion, _, notes = ridge.fit(problem, kernel, chosen.penalty)
+    return Curve(
+        grid=CURVE_GRID.tolist(),
+        fit=expansion(grid)[:, 0].tolist(),
+        std=fit_posterior(problem, kernel, chosen.penalty).std(expansion, grid)[:, 0].tolist(),
+        intercept=float(expansion.intercept[0]),
+        alpha=expansion.alpha[:, 0].tolist(),
+        parts=(expansion.alpha * expansion.gram.block(grid).T).tolist(),
+        errors=chosen,
+        path=path,
+        notes=list(notes),
+    )
+
+
+def fit_boundaries(sketch: BoundarySketch) -> Boundaries:
+    from ridgeserve.numerics.solvers import logistic, perceptron, svm
+
+    problem = _problem(np.array(sketch.points, dtype=np.float64))
+    if not np.ptp(problem.targets):
+        raise UnusableError("one_class", "All the `points` are of one class. Add a point of the other.")
+    fitters = (perceptron.fit, svm.fit, logistic.fit)
+    return Boundaries(PLANE_GRID.tolist(), *(_boundary(fit, problem, sketch) for fit in fitters))
+
+
+def _problem(points: Floats) -> Problem:
+    return Problem(points[:, :-1].copy(), points[:, -1:].copy(), np.ones(len(points)), intercept=True)
+
+
+def _errors(sketch: CurveSketch, penalties: Floats) -> list[Errors]:
+    from ridgeserve.numerics.solvers import ridge_path
+
+    everything, kernel = _problem(np.array(sketch.points + sketch.test)), sketch.kernel_on(1)
+    fold = Fold(*np.split(np.arange(len(everything)), [len(sketch.points)]))
+    training, test = everything.take(fold.train), everything.take(fold.test)
+    (left_out,) = ridge_path.validate(training, kernel, penalties, None)
+    (held_out,) = ridge_path.validate(everything, kernel, penalties, [fold])
+    columns = _mse(held_out.fitted, training), _mse(left_out.predicted, training), _mse(held_out.predicted, test)
+    return [Errors(*row) for row in zip(penalties.tolist(), *columns, strict=True)]
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _mse(outputs: Floats, problem: Problem) -> list[float | None]:
+    return [float(mse) if np.isfinite(mse) else None for mse in np.square(outputs - problem.targets).mean(axis=(1, 2))]
+
+
+def _boundary(fit: Fitter, problem: Problem, sketch: BoundarySketch) -> Boundary:
+    try:
+        expansion, rows, notes = fit(problem, sketch.kernel_on(2), sketch.penalty)
+    except NoSolutionError as error:
+        return Boundary([], [], [], [Note(error.code, error.message)])
+    scores = expansion(np.stack(np.meshgrid(PLANE_GRID, PLANE_GRID), axis=-1).reshape(-1, 2))
+    wrong = (expansion(problem.features) > 0) != (problem.targets > 0)
+    support = [] if rows is None else sorted(rows.tolist())
+    return Boundary(scores.reshape(len(PLANE_GRID), -1).tolist(), np.flatnonzero(wrong).tolist(), support, list(notes))

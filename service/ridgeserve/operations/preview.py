@@ -1,0 +1,74 @@
+"""A table as training would read it, without training."""
+
+import io
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from ridgeserve.errors import UnusableError
+from ridgeserve.modeling.inputs import table_from
+from ridgeserve.notes import Note
+from ridgeserve.operations.payloads import Payload
+from ridgeserve.tables import ReadOptions, Table, read_parts
+from ridgeserve.tables.inference import infer
+from ridgeserve.tables.selection import left_out_note, reason_to_leave_out
+
+ROWS_SHOWN = 8
+ROWS_READ = 50_000
+LONGEST_CELL = 200
+
+
+class PreviewColumn(msgspec.Struct, omit_defaults=True):
+    """`left_out` says why training would not use the column, and `problem` why it would refuse it."""
+
+    name: str
+    type: Literal["number", "boolean", "category", "date", "time", "text", "unreadable"]
+    cells: list[Any]
+    missing: int | None = None
+    left_out: Note | None = None
+    problem: Note | None = None
+
+
+class Preview(msgspec.Struct):
+    """Types and counts are those of the first `rows` rows, which are all of them if `complete`."""
+
+    rows: int
+    complete: bool
+    columns: list[PreviewColumn]
+    notes: list[Note]
+
+
+def preview(payload: Payload, options: ReadOptions) -> Preview:
+    table, complete = _start_of(payload, options)
+    if table.n_rows == 0:
+        raise UnusableError("empty_table", "The table has no rows to learn from. Send at least one.")
+    for declared in options.categorical or ():
+        table.find(declared, "categorical")
+    head, notes = table.take(range(min(table.n_rows, ROWS_SHOWN))), list(table.notes)
+    columns = []
+    for name in table.names:
+        cells = [_shortened(cell) for cell in head.cells(name)]
+        try:
+            typed = infer(table, name)
+        except UnusableError as error:
+            columns.append(PreviewColumn(name, "unreadable", cells, problem=Note(error.code, error.message)))
+            continue
+        reason = reason_to_leave_out(name, typed)
+        left_out = left_out_note(name, reason) if reason else None
+        columns.append(PreviewColumn(name, typed.kind, cells, int(np.isnan(typed.values).sum()), left_out))
+        notes += typed.notes
+    return Preview(table.n_rows, complete, columns, notes)
+
+
+def _start_of(payload: Payload, options: ReadOptions) -> tuple[Table, bool]:
+    """A web worker holds only a part of a large file."""
+    if payload.data is not None:
+        return table_from(payload.data, options), True
+    file = io.BytesIO(payload.body) if isinstance(payload.body, bytes) else payload.body
+    parts = read_parts(file, options, rows=ROWS_READ)
+    return next(parts), next(parts, None) is None
+
+
+def _shortened(cell: Any) -> Any:
+    return f"{cell[:LONGEST_CELL]}…" if isinstance(cell, str) and len(cell) > LONGEST_CELL else cell

@@ -1,0 +1,27 @@
+"""The error that a tuned model reports, against its error on rows that it never saw."""
+
+import numpy as np
+import pandas as pd
+
+from ridgeserve.modeling.prediction import predict
+from ridgeserve.modeling.spec import parse_spec
+from ridgeserve.modeling.training import train
+from ridgeserve.tables import read_file
+
+
+def table(values):
+    return read_file(pd.DataFrame(values).add_prefix("c").to_csv(index=False).encode())
+
+
+def test_the_reported_error_does_not_flatter_where_there_is_much_to_overfit():
+    reported, uncorrected, true = [], [], []
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        features = random.normal(size=(2090, 25))
+        targets = np.sin(2 * features[:, 0]) + random.normal(size=2090)
+        model = train(table(np.column_stack([features, targets])[:90]), parse_spec({"effort": "fast"}))
+        reported.append(model.info.metrics.rmse)
+        uncorrected.append(model.info.metrics.rmse / model.info.metrics.optimism)
+        true.append(np.sqrt(np.mean(np.square(predict(model, table(features[90:])).predictions - targets[90:]))))
+    assert np.mean(uncorrected) < 0.85 * np.mean(true)
+    assert 0.9 < np.mean(reported) / np.mean(true) < 1.1
