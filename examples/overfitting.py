@@ -23,7 +23,10 @@ def main() -> None:
     print(f"RMSE on a sine with noise of {NOISE}\n\nlambda  training       new")
     for penalty in (0.0, 0.1):
         model = train(from_records(seen), Spec(target="y", kernel="rbf", gamma=3.0, penalty=penalty, cv="none"))
-        misses = [np.subtract(predict(model, from_records(rows)).predictions, [row["y"] for row in rows]) for rows in (seen, new)]
+        misses = [
+            np.subtract(predict(model, from_records(rows)).predictions, [row["y"] for row in rows])
+            for rows in (seen, new)
+        ]
         print(f"{penalty:6}", *(f"{np.sqrt(np.mean(miss**2)):9.3f}" for miss in misses))
 
 

@@ -61,7 +61,9 @@ def test_a_category_counts_as_its_one_hot_columns(solver, family):
     problem.features[:, 2] = np.arange(45) % 3
     expanded = replace(problem, features=one_hot(problem.features, levels))
     coded = solver.fit(problem, Kernel((Term(family, 0.7),), levels), 0.3).expansion(problem.features)
-    np.testing.assert_allclose(coded, solver.fit(expanded, kernel(family, 5), 0.3).expansion(expanded.features), 0, 1e-4)
+    np.testing.assert_allclose(
+        coded, solver.fit(expanded, kernel(family, 5), 0.3).expansion(expanded.features), 0, 1e-4
+    )
 
 
 @penalised

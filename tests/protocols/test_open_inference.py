@@ -36,7 +36,9 @@ def test_reply_in_full(http):
     assert "Ridgeserve-Notes" not in reply.headers
 
 
-@pytest.mark.parametrize("path", ["sum@2", "sum@staging", "sum/versions/2", "sum/versions/staging", "sum/versions/latest"])
+@pytest.mark.parametrize(
+    "path", ["sum@2", "sum@staging", "sum/versions/2", "sum/versions/staging", "sum/versions/latest"]
+)
 def test_versions_and_aliases(http, path):
     assert outputs(infer(http, path, ROWS)) == {"predict": [[642.0], [381.0]]}
     assert ok(http.get(f"/v2/models/{path}/ready")) == {"name": "sum", "ready": True}

@@ -74,7 +74,9 @@ def test_settings_and_notes(http, score):
     reply = ok(score("size", {"inputs": COLUMNS, "params": {"output": "predict_proba", "keep": "id"}}))
     np.testing.assert_allclose(reply["predictions"], native(http, "size")["probabilities"])
     assert reply["keep"] == {"id": [7, 8, 9]}
-    noted = score("price", {"instances": [RECORDS[0] | {"town": 'a "NaN" \\'}, RECORDS[1] | {"area": math.nan}], "k": 1})
+    noted = score(
+        "price", {"instances": [RECORDS[0] | {"town": 'a "NaN" \\'}, RECORDS[1] | {"area": math.nan}], "k": 1}
+    )
     assert noted.headers["Ridgeserve-Notes"].startswith("parameters_ignored, unseen_category")
 
 
@@ -140,7 +142,10 @@ def test_mlflow_files(http):
 
     expected = pytest.approx(native(http, "price")["predictions"])
     assert ok(post("price", SHUFFLED.to_csv()))["predictions"] == expected
-    assert ok(post("price", gzip.compress(FRAME.to_csv().encode()), **{"Content-Encoding": "gzip"}))["predictions"] == expected
+    assert (
+        ok(post("price", gzip.compress(FRAME.to_csv().encode()), **{"Content-Encoding": "gzip"}))["predictions"]
+        == expected
+    )
     assert ok(post("price", SHUFFLED.to_parquet(), "application/vnd.apache.parquet"))["predictions"] == expected
     for index in (True, False):
         assert ok(post("sum", pd.DataFrame(MATRIX).to_csv(index=index))) == {"predictions": SUMS}

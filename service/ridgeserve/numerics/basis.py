@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg import lapack
 
 from ridgeserve.arrays import Floats
 from ridgeserve.notes import Note

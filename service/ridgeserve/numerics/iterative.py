@@ -8,10 +8,10 @@ import numpy as np
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.notes import Note
 from ridgeserve.numerics.expansion import Expansion
-from ridgeserve.numerics.measures import EPSILON
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.gram import Gram
 from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.measures import EPSILON
 from ridgeserve.numerics.problem import Fit, NoSolutionError, Problem, Trial, overflow_error
 
 # Of an output's size. Past this, a solution does not survive being written as an expansion.

@@ -60,6 +60,6 @@ def _workers(scheduler: str | None) -> AbstractContextManager[Workers]:
         from ridgeserve.cluster import connected
     except ModuleNotFoundError as error:
         raise UnavailableError(
-            "missing_extra", "`--scheduler` needs Dask. Install it with `pip install 'ridgeserve[dask]'`."
+            "missing_extra", "`--scheduler` needs Dask. Run `pip install '.[dask]'` in ridgeserve's source folder."
         ) from error
     return connected(scheduler)

@@ -106,7 +106,9 @@ def test_what_a_group_shares_is_not_taken_for_signal(random):
 def test_light_rows_have_little_say(random):
     features = random.uniform(-2, 2, size=(360, 2))
     light = np.arange(360) % 2 == 0
-    targets = np.where(light, 3 * np.sin(3 * features[:, 1]), np.sin(3 * features[:, 0]) + 0.1 * random.normal(size=360))
+    targets = np.where(
+        light, 3 * np.sin(3 * features[:, 1]), np.sin(3 * features[:, 0]) + 0.1 * random.normal(size=360)
+    )
     learnt, model = learn(replace(problem_of(features, targets), weights=np.where(light, 1e-1, 1e3)))
     assert rmse(model(features), np.sin(3 * features[:, 0])) < 0.06
     assert learnt.penalty > 0.1  # on the scale of the weights

@@ -15,7 +15,9 @@ def answer(model, data, **params):
 
 
 def from_csv(model, frame):
-    reply = requests.post(f"{URL}/models/{model}/invocations", frame.to_csv().encode(), headers={"Content-Type": "text/csv"})
+    reply = requests.post(
+        f"{URL}/models/{model}/invocations", frame.to_csv().encode(), headers={"Content-Type": "text/csv"}
+    )
     return reply.json()["predictions"]
 
 

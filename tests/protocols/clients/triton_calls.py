@@ -23,7 +23,9 @@ def answer(model, inputs, output="predict", **options):
 def as_described(model):
     """What a generic client does: it builds the inputs from the metadata."""
     inputs = client.get_model_metadata(model)["inputs"]
-    return [tensor(each["name"], FRAME[[each["name"]]].to_numpy(triton_to_np_dtype(each["datatype"]))) for each in inputs]
+    return [
+        tensor(each["name"], FRAME[[each["name"]]].to_numpy(triton_to_np_dtype(each["datatype"]))) for each in inputs
+    ]
 
 
 matrix = [tensor("input__0", MATRIX.astype(np.float32))]
