@@ -7,7 +7,11 @@ import numpy as np
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 FORMATS = dict(
-    zip(["INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64", "FP16", "FP32", "FP64", "BOOL"], "bhiqBHIQefd?", strict=True)
+    zip(
+        ["INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64", "FP16", "FP32", "FP64", "BOOL"],
+        "bhiqBHIQefd?",
+        strict=True,
+    )
 )
 
 
