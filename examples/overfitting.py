@@ -22,7 +22,7 @@ def main() -> None:
     seen, new = noisy_sine(np.linspace(-3, 3, 20), seed=0), noisy_sine(np.linspace(-3, 3, 1000), seed=1)
     print(f"RMSE on a sine with noise of {NOISE}\n\nlambda  training       new")
     for penalty in (0.0, 0.1):
-        model = train(from_records(seen), Spec(target="y", kernel="rbf", gamma=3.0, penalty=penalty, cv="none"))
+        model = train(from_records(seen), Spec(target="y", kernel="rbf", gamma=2.0, penalty=penalty, cv="none"))
         misses = [
             np.subtract(predict(model, from_records(rows)).predictions, [row["y"] for row in rows])
             for rows in (seen, new)

@@ -71,4 +71,4 @@ def test_with_no_penalty_a_kernel_is_certain_at_its_rows_even_repeated_ones():
 @pytest.mark.parametrize(("count", "family", "words"), [(1, "rbf", "more rows"), (30, "sigmoid", "such as rbf")])
 def test_std_is_refused_where_it_has_no_meaning(count, family, words):
     with pytest.raises(UnusableError, match=words):
-        fit_posterior(regression(count), kernel(family), 1.0)
+        fit_posterior(regression(count, weighted=False), kernel(family), 1.0)

@@ -89,12 +89,12 @@ def residual_report(residuals: Floats, weights: Floats) -> ResidualReport:
 def _noise_variance(spectrum: Spectrum, penalty: float) -> float:
     """Squared residuals over their degrees of freedom.
 
-    Those of least squares are unbiased, and are used if it leaves at least half of the freedom. Else they are ridge's.
+    Those of least squares are unbiased, and are used if it leaves at least half of the rows. Else they are ridge's.
     """
     kept = spectrum.eigenvalues != 0
     spare = max(spectrum.freedom - np.count_nonzero(kept), 0.0)
     outside = np.square(spectrum.remainder) if spare else 0.0
-    plenty = spare >= spectrum.sampled_rows / 2 - 1 and spare > 0
+    plenty = np.count_nonzero(kept) <= spectrum.sampled_rows / 2 and spare > 0
     left_over = (0.0 if plenty else penalty) / (spectrum.eigenvalues[kept] + penalty)
     squares = outside + np.sum(np.square(left_over * spectrum.projections[kept]))
     return squares / (spare + np.sum(np.square(left_over)))

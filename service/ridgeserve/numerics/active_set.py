@@ -43,7 +43,7 @@ class ActiveSet:
     def solve(self, penalty: float, tolerance: float, exact_sides: bool = False) -> bool:
         """Whether the duality gap came within `tolerance` of the objective. The guesses can go round in circles."""
         loss = self.loss
-        narrowest = 100 * EPSILON * (loss.weights @ self.matrix.diagonal()) / penalty
+        narrowest = 100 * EPSILON * float(loss.weights @ self.matrix.diagonal()) / penalty
         center, width = self._start(penalty)
         width, share, last_changes = max(width, narrowest), SETTLED_SHARE, np.inf
         sides = self._sides(center, width)
@@ -55,7 +55,7 @@ class ActiveSet:
             self._slopes = np.clip(self._unclipped(center, width), loss.lower, loss.upper)
             wanted = self._sides(center, width)
             wanted[(wanted * sides < 0) & (loss.weights > 0)] = 0  # a row crosses over by way of being free
-            changes = np.count_nonzero(wanted != sides)
+            changes = int(np.count_nonzero(wanted != sides))
             if not (exact_sides and changes) and self._gap(penalty, sides) <= tolerance:
                 return True
             if changes <= share * np.count_nonzero(sides == 0):
@@ -134,7 +134,7 @@ class ActiveSet:
         loss, rows = self.loss, np.flatnonzero(self.loss.weights)
         order = rows[np.argsort(-(self._unclipped(center, width) - (loss.lower + loss.upper) / 2)[rows])]
         totals = scale @ loss.lower + np.cumsum((scale * (loss.upper - loss.lower))[order])
-        return int(order[min(np.searchsorted(totals, 0.0), len(order) - 1)])
+        return int(order[min(int(np.searchsorted(totals, 0.0)), len(order) - 1)])
 
     def _product(self, vector: Floats) -> Floats:
         """K·vector, reading only the rows that it needs."""
@@ -152,4 +152,4 @@ class ActiveSet:
         slack = loss.weights * np.maximum(loss.lower * residuals, loss.upper * residuals) - penalty * alpha * residuals
         slack[sides * residuals > 0] = 0.0  # exactly so, where rounding would leave a share of an outlier
         gap = slack.sum() + penalty * excess @ self.matrix[np.ix_(beyond, beyond)] @ excess / 2
-        return gap / loss.size(residuals, penalty * self.alpha @ (self.outputs - self.intercept))
+        return gap / loss.size(residuals, penalty * float(self.alpha @ (self.outputs - self.intercept)))

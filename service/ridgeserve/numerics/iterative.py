@@ -70,14 +70,14 @@ def without_idle_points(fit: Fit) -> Fit:
     """Drop the points whose α is 0 for every output, but keep one."""
     if fit.rows is None:
         return fit
-    used = fit.expansion.alpha.any(axis=1)
+    used = np.asarray(fit.expansion.alpha.any(axis=1))
     used[used.argmax()] = True
     expansion = replace(fit.expansion, points=fit.expansion.points[used], alpha=fit.expansion.alpha[used])
     return Fit(expansion, fit.rows[used], fit.notes)
 
 
 def checked(fit: Fit, converged: bool, unit: float = 1.0) -> Fit:
-    """The fit, with a note if its solver stopped short or rounding blurs outputs of size `unit`. Overflow is an error."""
+    """The fit, with a note if its solver stopped short or rounding blurs outputs of size `unit`. Overflow raises."""
     if not (np.isfinite(fit.expansion.alpha).all() and np.isfinite(fit.expansion.intercept).all()):
         raise overflow_error(fit.expansion.kernel)
     # Weights in feature space are not a sum of large terms that cancel.

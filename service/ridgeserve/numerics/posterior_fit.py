@@ -31,6 +31,8 @@ def _linear(problem: Problem, kernel: Kernel, penalty: float, freedom: float) ->
     design = Design(problem, kernel)
     left, values, right = design.svd
     eigenvalues = np.square(values)
+    if penalty == 0 and freedom > len(values):
+        freedom -= len(values)  # the weights' prior is then as flat as the intercept's
     penalty = max(penalty, EPSILON * (eigenvalues[-1] if len(values) else 1.0))
     misfit = (1 / (eigenvalues + penalty)) @ np.square(left.T @ design.projected) + design.unexplained() / penalty
     shrinkage = penalty / (eigenvalues + penalty)

@@ -139,6 +139,9 @@ class Encoder:
 
     def _encode_columns(self, table: Table, skip: bool) -> Encoded:
         columns, names, marks = self._recipe.columns, self._match(table), self._marks_with(table)
+        if not table.origin.named:
+            # Messages then use the names that the model lists.
+            table, names = table.renamed(dict(zip(self.names, names, strict=True))), self.names
         parsed = [column.parse(table, name, marks) for column, name in zip(columns, names, strict=True)]
         values = [read.values for read in parsed]
         with np.errstate(invalid="ignore"):

@@ -136,6 +136,13 @@ class Table:
             wider.matrix = wider.rows = None
         return wider
 
+    def renamed(self, sources: dict[str, str]) -> "Table":
+        """Only these columns, each under its key."""
+        old = list(sources.values())
+        table = self._derive(lambda index: self.column(old[index]))
+        table.names, table.width, table.matrix, table.rows = tuple(sources), len(sources), None, None
+        return table
+
     def _derive(self, load: Callable[[int], Cells]) -> "Table":
         derived = copy.copy(self)
         derived._load, derived._loaded, derived._indices = load, {}, None

@@ -12,6 +12,7 @@ from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.problem import Problem
 
 SCALE_ROWS = 2_000
+NEIGHBOUR_ROWS = 15
 
 
 class Grid(NamedTuple):
@@ -59,11 +60,15 @@ def winning_edge(scores: dict[float, float], gain: float) -> int:
     return -1 if ordered[0] < (1 - gain) * min(ordered[1:]) else int(ordered[-1] < (1 - gain) * min(ordered[:-1]))
 
 
-def gamma_grid(usual: float, family: str, guess: float | None) -> Grid:
-    ratio = 4.0 if family == "rbf" else 3.0
-    # More rows than the guess was made on favour a sharper kernel.
-    steps = range(-2, 3) if guess is None else range(2)
-    return Grid(guess or usual, ratio if guess is None else 2.0, steps, 1, 2e-3, usual * 1e-5, min(usual * 1e7, 1e150))
+def gamma_grid(problem: Problem, family: str, levels: tuple[int, ...], guess: float | None) -> Grid:
+    usual = usual_gamma(problem, family, levels)
+    lowest, highest = usual * 1e-5, min(usual * 1e7, 1e150)
+    if guess is not None:  # more rows than the guess was made on favour a sharper kernel
+        return Grid(guess, 2.0, range(2), 1, 2e-3, lowest, highest)
+    # Detail that only a sharp kernel sees leaves all wider ones level, so no edge would win and lead there.
+    ratio, sharp = 4.0 if family == "rbf" else 3.0, min(_neighbour_gamma(problem, family, levels) / 10, highest)
+    last = int(np.log(max(sharp / usual, ratio**2)) / np.log(ratio) + 1e-9)
+    return Grid(usual, ratio, range(-2, last + 1), 1, 2e-3, lowest, highest)
 
 
 def penalty_grid(scale: float, usual: float, rows: int, whole: bool, guess: float | None, least: float) -> Grid:
@@ -80,6 +85,23 @@ def usual_gamma(problem: Problem, family: str, levels: tuple[int, ...]) -> float
     """The γ that brings the kernel's argument to about 1 for a typical pair of rows."""
     rows = _spread_rows(problem)
     others = rows[np.random.default_rng(0).permutation(len(rows))]
+    size = _arguments(rows, others, family, levels).mean() ** (0.5 if family == "matern" else 1)
+    return float(f"{1 / size:.3g}") if 1e-150 < size < 1e300 else 1.0
+
+
+@np.errstate(all="ignore")
+def _neighbour_gamma(problem: Problem, family: str, levels: tuple[int, ...]) -> float:
+    """The same for a typical row and its nearest neighbour; 0 for a kernel that is not one of distance."""
+    if family not in ("rbf", "matern", "laplacian", "chi2"):
+        return 0.0
+    rows = _spread_rows(problem)
+    arguments = (_arguments(rows, row, family, levels) for row in rows[:: -(-len(rows) // NEIGHBOUR_ROWS)])
+    size = np.median([each.min(where=each > 0, initial=np.inf) for each in arguments])
+    return float(size ** (-0.5 if family == "matern" else -1))
+
+
+def _arguments(rows: Floats, others: Floats, family: str, levels: tuple[int, ...]) -> Floats:
+    """What the kernel multiplies by γ (Matérn by γ²), for each pair."""
     categories = np.array(levels) > 0
     gaps = np.where(categories, 2.0 * (rows != others), np.abs(rows - others))
     squares = np.where(categories, gaps, gaps**2)
@@ -89,8 +111,7 @@ def usual_gamma(problem: Problem, family: str, levels: tuple[int, ...]) -> float
         "laplacian": gaps,
         "chi2": np.where(categories, gaps, np.nan_to_num(squares / np.abs(rows + others))),
     }.get(family, np.where(categories, 1.0, rows**2))
-    size = by_feature.sum(axis=1).mean() ** (0.5 if family == "matern" else 1)
-    return float(f"{1 / size:.3g}") if 1e-150 < size < 1e300 else 1.0
+    return by_feature.sum(axis=1)
 
 
 @np.errstate(all="ignore")

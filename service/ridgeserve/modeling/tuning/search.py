@@ -84,7 +84,8 @@ class Search:
         penalty = found[1].penalty if found else None
         if usual is None:
             return [self._over_penalties(Sweep(shape, kernel), penalty)]
-        grid = grids.gamma_grid(usual, shape.name, found[0].shape.parameters["gamma"] if found else None)
+        guess = found[0].shape.parameters["gamma"] if found else None
+        grid = grids.gamma_grid(self.problem, shape.name, self.levels, guess)
         return self._over_gammas(shape, grid, penalty, refine=not found)
 
     def _over_gammas(self, shape: Shape, grid: grids.Grid, penalty: float | None, refine: bool) -> list[Sweep]:

@@ -57,8 +57,8 @@ class _Course:
 
     def train(self, weights: Floats) -> tuple[Floats, Floats, float]:
         """α, b and the weight of the rows that they get wrong."""
-        weights, intercept = np.bincount(self._places, weights), self._problem.intercept
-        states = [_train(self._matrix, y, weights, intercept, self._max_epochs) for y in self._problem.targets.T]
+        merged, intercept = np.bincount(self._places, weights).astype(float), self._problem.intercept
+        states = [_train(self._matrix, y, merged, intercept, self._max_epochs) for y in self._problem.targets.T]
         alpha = np.column_stack([state.alpha for state in states])
         return alpha, intercept * alpha.sum(axis=0), sum(state.errors for state in states)
 
@@ -85,7 +85,7 @@ def _train(matrix: Floats, labels: Floats, weights: Floats, intercept: bool, max
         alpha[row] += step
         scores += step * (matrix[row] + intercept)
         wrong = (labels * scores <= 0) & (weights > 0)
-        errors = weights @ wrong
+        errors = float(weights @ wrong)
         if errors < best.errors:
             best = _State(errors, alpha.copy())
         row += 1
