@@ -9,18 +9,18 @@ from ridgeserve.web.app import create_app
 from tests.production.helpers import EXPANSION, TRAINING, bearer, client_of, new_key, owner_of
 from tests.services import ok
 
-OPEN = r"GET /(|health|ready|openapi\.json|docs|docs/rapidoc\.js|v2/health/(live|ready)|page/<\w+>)"
+OPEN = r"GET /(|health|ready|openapi\.json|docs|docs/rapidoc\.js|v2/health/(live|ready)|assets/<folder>/<file>)"
 PREDICT = "|".join(
     [
-        r"GET /(metrics|models|models/<\w+>(/(versions|ping|health))?)",
+        r"GET /(metrics|models|models/<\w+>(/(versions?|ping|health))?)",
         r"POST /models/<ref>/(predict|evaluate|invocations)",
         r"GET /v1/models(/<ref>)?|POST /v1/models/<ref>:predict",
         r"GET /v2(/models)?|GET /v2/models/<\w+>(/versions/<version>)?(/ready|/config)?",
         r"POST /v2/models/<\w+>(/versions/<version>)?/infer|POST /v2/repository/(index|models/<ref>/load)",
-        r"POST /playground",
+        r"POST /playground/(curve|boundaries)",
     ]
 )
-TRAIN = r"\w+ /(cv|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
+TRAIN = r"\w+ /(v1/models/<ref>:explain|cv|preview|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
 ROLES = [None, "predict", "train", "admin"]
 
 

@@ -71,7 +71,7 @@ def test_an_unclear_request_makes_no_key(api, wanted):
 def test_a_revocation_made_elsewhere_takes_at_most_a_second(api, owner, tmp_path):
     headers = bearer(new_key(owner, "predict")["key"])
     ok(api.get("/models", headers=headers))
-    run_sql(tmp_path / "home", "UPDATE keys SET revoked_at = 1")
+    run_sql(tmp_path / "home", "UPDATE api_keys SET revoked_at = 1")
     time.sleep(1)
     refused(api.get("/models", headers=headers), 401)
 
@@ -81,7 +81,7 @@ def test_keys_and_metrics_outlast_the_database(tmp_path):
         ok(api.post("/models/m/import", json=EXPANSION), 201)
         headers = bearer(new_key(api, "predict")["key"])
         ok(api.post("/models/m/predict", json=ONE_ROW, headers=headers))
-        for table in ("keys", "versions", "jobs"):
+        for table in ("api_keys", "versions", "jobs"):
             run_sql(tmp_path, f"ALTER TABLE {table} RENAME TO lost_{table}")
         time.sleep(1)
         refused(api.get("/models", headers=headers), 503)

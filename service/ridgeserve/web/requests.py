@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from functools import cache
-from typing import IO, Any, NamedTuple, TypeVar, cast
+from typing import IO, Any, NamedTuple, TypeGuard, TypeVar, cast
 
 import msgspec
 from flask import Request
@@ -21,6 +21,13 @@ Texts = dict[str, list[str]]
 
 HELD_BYTES = 4 * 2**20
 CHUNK_BYTES = 2**20
+SENDING_A_FILE = (
+    "To send a file with curl, write --data-binary @table.csv: without the @ it sends the name, and -d drops the "
+    "line breaks."
+)
+
+_NOT_A_LINE = re.compile(rb"[\n\r\0{[]")
+_NUMBERS = re.compile(rb"[-+.,;\t ]*\d[-+.,;\t \deE]*")
 
 
 class Sent(NamedTuple):
@@ -28,7 +35,7 @@ class Sent(NamedTuple):
     texts: Texts
 
 
-def read_table_request(request: Request) -> Sent:
+def read_table_request(request: Request, *, may_be_one_row: bool = False) -> Sent:
     """The table, from the body or from a form's one file, and the settings that came as text."""
     texts = query_texts(request)
     content_type = request.environ.get("CONTENT_TYPE", "").lower()
@@ -47,7 +54,15 @@ def read_table_request(request: Request) -> Sent:
         body = _spooled(uploads[0].stream, request.max_content_length)
     if isinstance(body, bytes):
         _check_small_body(body, content_type)
+    if is_typed_line(request, body) and not (may_be_one_row and _NUMBERS.fullmatch(body)):
+        raise UnreadableError("one_line_body", f"The body is a single line. {SENDING_A_FILE}")
     return Sent(body, texts)
+
+
+def is_typed_line(request: Request, body: Body) -> TypeGuard[bytes]:
+    """What `curl -d` sends for a row that was typed, but also for a file, whose line breaks it drops."""
+    is_form = request.environ.get("CONTENT_TYPE", "").lower() == "application/x-www-form-urlencoded"
+    return is_form and isinstance(body, bytes) and not _NOT_A_LINE.search(body)
 
 
 def read_body(request: Request) -> Body:
@@ -125,9 +140,3 @@ def _check_small_body(body: bytes, content_type: str) -> None:
     if content_type.startswith("application/json") and not body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
         decode_json(body)
         raise UnreadableError("invalid_json", 'The body must be a JSON object, such as {"X": [[1, 2]]}.')
-    if content_type == "application/x-www-form-urlencoded" and not re.search(rb"[\n\r\0{[]", body):
-        raise UnreadableError(
-            "one_line_body",
-            "The body is a single line. To send a file with curl, write --data-binary @table.csv: without the @ it "
-            "sends the name, and -d drops the line breaks.",
-        )

@@ -1,14 +1,19 @@
 """Routes that send rows to a model."""
 
+from collections.abc import Sequence
+
 from flask import Request, Response
 
 from ridgeserve.modeling import evaluation, explanation
+from ridgeserve.modeling.model import Model
 from ridgeserve.modeling.reports import Evaluation, Explanations, Prediction
 from ridgeserve.modeling.spec import EvaluateOptions, ExplainOptions, PredictOptions
-from ridgeserve.operations.payloads import open_payload
+from ridgeserve.notes import Note
+from ridgeserve.operations.payloads import Payload, open_payload
 from ridgeserve.operations.service import Service
+from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
-from ridgeserve.web.requests import read_table_request, settings_of
+from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_table_request, settings_of
 from ridgeserve.web.routes import Routes
 
 routes = Routes(takes_table=True)
@@ -20,7 +25,7 @@ routes = Routes(takes_table=True)
 def predict(service: Service, request: Request, ref: str) -> Response | Prediction:
     """Predict rows. With `Accept: text/csv` the answer is CSV."""
     served = service.models.get(ref)
-    body, texts = read_table_request(request)
+    body, texts = read_table_request(request, may_be_one_row=True)
     payload, model = open_payload(body), served.model
     options = settings_of(PredictOptions, texts, payload.settings)
     as_csv = _prefers_csv(request)
@@ -29,7 +34,7 @@ def predict(service: Service, request: Request, ref: str) -> Response | Predicti
         return (
             file_reply(csv_chunks(parts, model.outputs.names), CSV) if as_csv else file_reply(json_chunks(parts), JSON)
         )
-    prediction = service.predict(served, payload.table(options, model.encoder), options)
+    prediction = service.predict(served, _table(request, payload, options, model), options)
     return Response(b"".join(csv_chunks([prediction], model.outputs.names)), content_type=CSV) if as_csv else prediction
 
 
@@ -37,10 +42,10 @@ def predict(service: Service, request: Request, ref: str) -> Response | Predicti
 def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
     """Measure a model's error on rows whose targets are known."""
     name, version, model = service.models.get(ref)
-    body, texts = read_table_request(request)
+    body, texts = read_table_request(request, may_be_one_row=True)
     payload = open_payload(body)
     options = settings_of(EvaluateOptions, texts, payload.settings)
-    reply = evaluation.evaluate(model, payload.table(options, model.encoder, model.outputs.names), options)
+    reply = evaluation.evaluate(model, _table(request, payload, options, model, model.outputs.names), options)
     reply.model, reply.version = name, version
     return reply
 
@@ -49,12 +54,23 @@ def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
 def explain(service: Service, request: Request, ref: str) -> Explanations:
     """Show the training points and the columns behind each prediction."""
     name, version, model = service.models.get(ref)
-    body, texts = read_table_request(request)
+    body, texts = read_table_request(request, may_be_one_row=True)
     payload = open_payload(body)
     options = settings_of(ExplainOptions, texts, payload.settings)
-    reply = explanation.explain(model, payload.table(options, model.encoder), options)
+    reply = explanation.explain(model, _table(request, payload, options, model), options)
     reply.model, reply.version = name, version
     return reply
+
+
+def _table(
+    request: Request, payload: Payload, options: ReadOptions, model: Model, targets: Sequence[str] = ()
+) -> Table:
+    table = payload.table(options, model.encoder, targets)
+    # Rows that `curl -d` ran together leave one number, or too many.
+    may_be_joined = table.width == 1 or table.width > len(model.encoder.names) + len(targets)
+    if may_be_joined and is_typed_line(request, payload.body):
+        table.notes.append(Note("one_line_body", f"The body is a single line, read as one row. {SENDING_A_FILE}"))
+    return table
 
 
 def _prefers_csv(request: Request) -> bool:
