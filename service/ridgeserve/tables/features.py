@@ -15,7 +15,7 @@ from ridgeserve.tables.marks import Marks
 from ridgeserve.tables.numeric import Habit, parse_numbers
 from ridgeserve.tables.options import is_date_format
 from ridgeserve.tables.parsed import Parsed
-from ridgeserve.tables.spelling import likeness
+from ridgeserve.tables.spelling import after_float32, level_name, likeness
 from ridgeserve.tables.table import Table
 
 Cycle = Literal["year", "week", "day"]
@@ -179,8 +179,9 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, tag="category"):
     def _codes_by_likeness(self) -> dict[str | float, float]:
         codes: dict[str | float, float] = {}
         for level, code in self.codes.items():
-            key = likeness(level)
-            codes[key] = UNSEEN if key in codes else code
+            alike = likeness(level)
+            for key in {alike, alike if isinstance(alike, str) else likeness(level_name(after_float32(alike)))}:
+                codes[key] = UNSEEN if key in codes else code
         return codes
 
     def code_of(self, level: str) -> float:

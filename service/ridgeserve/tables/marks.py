@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ridgeserve.tables.spelling import any_number, to_float
+from ridgeserve.tables.spelling import after_float32, any_number, to_float
 from ridgeserve.tables.table import tidy
 
 _ANYWHERE = frozenset(["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N"]) | frozenset(
@@ -20,7 +20,8 @@ class Marks:
         self.extra = tuple(extra)
         self._texts = {tidy(mark) for mark in self.extra if isinstance(mark, str)}
         numbers = (any_number(mark) if isinstance(mark, str) else to_float(mark) for mark in self.extra)
-        self.numbers = frozenset(number for number in numbers if number is not None)
+        exact = [number for number in numbers if number is not None]
+        self.numbers = frozenset([*exact, *map(after_float32, exact)])
         self.spellings = _ANYWHERE | _OUTSIDE_CATEGORIES | self._texts
 
     def declares(self, cell: Any) -> bool:

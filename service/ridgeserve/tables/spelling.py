@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from ridgeserve.tables.table import folded, tidy
 
 _PLAIN = {mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?") for mark in ".,"}
@@ -93,6 +95,15 @@ def level_name(cell: str | float) -> str:
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return text.lower() if text.lower() in ("true", "false") else text
+
+
+def after_float32(number: float) -> float:
+    """What a 32-bit tensor or column makes of a number, as -999.9000244140625 of -999.9.
+
+    A result that could be meant as it stands, such as the 100000000 made of 99999999, gives the number itself.
+    """
+    rounded = float(np.float32(number)) if 1e-37 < abs(number) < 1e38 else number
+    return number if float(f"{rounded:.12g}") == rounded else rounded
 
 
 def likeness(level: str) -> str | float:
