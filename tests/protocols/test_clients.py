@@ -2,14 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.protocols.catalogue import MATRIX, RECORDS, SUMS, TRAINED, native
-from tests.services import Served
+from tests.services import Served, ok
 
 PYTHON = os.environ.get("RIDGESERVE_TEST_CLIENTS")
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "NO_PROXY": "127.0.0.1"}
@@ -17,10 +19,16 @@ QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "NO_PROXY":
 pytestmark = pytest.mark.skipif(not PYTHON, reason="RIDGESERVE_TEST_CLIENTS is not set; see docs/protocols.md")
 
 
-@pytest.fixture(scope="module")
-def service(home):
+@pytest.fixture(scope="module", params=["open", "with keys"])
+def service(request, home, tmp_path_factory):
     """Not the shared one, so that it can start on models that are already trained."""
-    with Served(home, "--no-worker") as service:
+    copy = shutil.copytree(home, tmp_path_factory.mktemp("clients") / "home")
+    with Served(copy, "--no-worker") as service:
+        service.key = {}
+        if request.param == "with keys":
+            key = ok(service.http.post("/keys", json={"role": "train"}), 201)["key"]
+            service.key = {"Authorization": f"Bearer {key}"}
+            service.http.headers.update(service.key)
         yield service
 
 
@@ -28,7 +36,7 @@ def run(service, client):
     """The script's findings, once its predictions have been found to equal those of the native route."""
     done = subprocess.run(
         [PYTHON, Path(__file__).parent / "clients" / f"{client}_calls.py"],
-        input=json.dumps({"url": service.url, "matrix": MATRIX, "records": RECORDS}),
+        input=json.dumps({"url": service.url, "headers": service.key, "matrix": MATRIX, "records": RECORDS}),
         env=os.environ | QUIET,
         capture_output=True,
         text=True,
@@ -52,6 +60,11 @@ def test_tritonclient(service):
     assert (found["server"], found["dims"], found["index"], found["id"]) == ("ridgeserve", [-1, 3], ["1", "2"], "r-1")
     assert found["failure"][0] == "422"
     assert "'area'" in found["failure"][1]
+    for call in ("unload", "statistics"):
+        assert found[call][0] == "404"
+        assert found[call][1].startswith("There is no route")
+    assert (found["keyless"] and found["keyless"][0]) == ("401" if service.key else None)
+    assert found["notes"] == "parameters_ignored"
     assert np.ravel(found["upper"]) == pytest.approx(native(service.http, "price", interval=0.8)["upper"])
 
 
@@ -64,7 +77,10 @@ def test_kserve_client(service):
     found = run(service, "kserve")
     assert (found["up"], found["down"]) == ([True] * 5, [False])
     assert "the model takes 3" in found["failure"]
+    assert found["notes"] == "parameters_ignored, far_from_data"
 
 
 def test_mlflow_client(service):
-    assert run(service, "mlflow")["failure"] == "RESOURCE_DOES_NOT_EXIST"
+    found = run(service, "mlflow")
+    assert found["failure"] == "RESOURCE_DOES_NOT_EXIST"
+    assert service.key or found["version"] == version("ridgeserve")

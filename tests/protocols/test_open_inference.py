@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.protocols.catalogue import MATRIX, RECORDS, SUMS, TRAINED, native
+from tests.protocols.catalogue import FIXED, MATRIX, RECORDS, SUMS, TRAINED, native
 from tests.protocols.wire import FORMATS, JSON_LENGTH, failure, infer, outputs, pack, request, tensor
 from tests.services import ok
 
@@ -87,6 +87,17 @@ def test_mixed_columns_give_the_native_answer(http, model, binary, repeats):
     assert list(map(type, found)) == list(map(type, expected))
 
 
+def test_fp32_keeps_missing_marks_and_categories(api):
+    X = [[[0.1, 0.7][index % 2], -999.9 if index % 5 == 0 else index] for index in range(20)]
+    settings = {"missing": [-999.9, 99_999_999], "categorical": ["x0"], **FIXED}
+    ok(api.post("/models/m/train", json={"X": X, "y": list(range(20)), **settings}))
+    expected = ok(api.post("/models/m/predict", json={"X": X}))["predictions"]
+    for data in (pack("FP32", flat(X)), np.float32(X).tolist()):
+        assert flat(outputs(infer(api, "m", tensor("FP32", [20, 2], data)))["predict"]) == pytest.approx(expected)
+    # FP32 makes this of the second mark, but it is also a number that people mean.
+    assert infer(api, "m", tensor("FP32", [1, 2], [0.1, 1e8])).headers["Ridgeserve-Notes"] == "far_from_data"
+
+
 def test_mixed_columns_as_one_matrix(http):
     matrix = tensor("BYTES", [3, 5], [list(record.values()) for record in RECORDS])
     assert flat(outputs(infer(http, "price", matrix))["predict"]) == pytest.approx(native(http, "price")["predictions"])
@@ -114,6 +125,12 @@ def test_requested_outputs_keep_their_names_order_and_encoding(http):
     assert json.loads(head["outputs"][0]["parameters"]["classes"]) == expected["classes"]
     labels = [[label] for label in expected["predictions"]]
     assert outputs(reply)["output__0"] == outputs(reply)["label"] == labels
+
+
+def test_the_answer_may_be_asked_for_by_the_name_of_the_target(http):
+    found = outputs(infer(http, "price", *columns(), outputs=[{"name": "price"}]))
+    assert flat(found["price"]) == pytest.approx(native(http, "price")["predictions"])
+    assert "no output" in failure(infer(http, "pair", *columns(), outputs=[{"name": "price"}]), 422)
 
 
 def test_settings_come_as_parameters_or_in_the_query(http):

@@ -130,6 +130,19 @@ def test_each_protocol_has_its_own_error_shape(http):
     assert (list(error), error["error_code"]) == (["error_code", "message"], "BAD_REQUEST")
 
 
+def test_so_have_routes_that_do_not_exist(http):
+    assert "no route" in ok(http.post("/v2/repository/models/sum/unload"), 404)["error"]
+    assert "takes POST" in ok(http.get("/v2/models/sum/infer"), 405)["error"]
+    assert "takes GET" in ok(http.post("/v1/models/sum:rank"), 405)["error"]
+    assert ok(http.post("/invocations"), 404)["error_code"] == "RESOURCE_DOES_NOT_EXIST"
+    assert ok(http.get("/v2000"), 404)["error"]["code"] == "route_not_found"
+
+
+def test_kserve_explains_as_the_native_route_does(http):
+    expected = ok(http.post("/models/price/explain", json={"rows": RECORDS, "top": 2}))
+    assert ok(http.post("/v1/models/price:explain", json={"instances": RECORDS, "top": 2})) == expected
+
+
 def test_probes(http):
     assert set(ok(http.get("/v1/models"))["models"]) == {"sum", *TRAINED}
     for path in ("/v1/models/sum", "/v1/models/sum@2", "/models/sum/ping", "/models/sum@staging/health"):

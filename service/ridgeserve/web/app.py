@@ -16,7 +16,7 @@ from ridgeserve.web.native import catalog, keys, predicting, probes, training
 from ridgeserve.web.observing import Journal, observed
 from ridgeserve.web.origins import Origins
 from ridgeserve.web.replies import json_reply
-from ridgeserve.web.routes import Route, Routes, native_error
+from ridgeserve.web.routes import Route, Routes
 
 routes = Routes()
 routes += [*training.routes, *predicting.routes, *catalog.routes, *keys.routes, *probes.routes]
@@ -43,7 +43,9 @@ def app_for(service: Service, *, trusted: bool = False, journal: Journal | None 
     for route in routes:
         rule = re.sub(r"\{(\w+)}", r"<\1>", route.path)
         app.add_url_rule(rule, f"{route.method} {route.path}", _bound(route, service, gate), methods=[route.method])
-    app.register_error_handler(Exception, lambda error: error_reply(error, request, native_error))
+    app.register_error_handler(
+        Exception, lambda error: error_reply(error, request, protocols.error_body_at(request.path))
+    )
     app.wsgi_app = observed(app.wsgi_app, service.metrics, origins, journal)  # type: ignore[method-assign, assignment]
     return app
 

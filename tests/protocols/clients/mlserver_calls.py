@@ -1,8 +1,7 @@
 """MLServer's codecs and types, with requests to carry them, as its documentation shows."""
 
 import pandas as pd
-import requests
-from case import FRAME, MATRIX, URL, report
+from case import FRAME, MATRIX, TYPED, URL, http, report
 from mlserver.codecs import DatetimeCodec, NumpyCodec, NumpyRequestCodec, PandasCodec, StringCodec
 from mlserver.types import (
     InferenceRequest,
@@ -14,7 +13,7 @@ from mlserver.types import (
 
 
 def infer(path, request):
-    reply = requests.post(f"{URL}/v2/models/{path}/infer", json=request.model_dump(mode="json"))
+    reply = http.post(f"{URL}/v2/models/{path}/infer", json=request.model_dump(mode="json"))
     reply.raise_for_status()
     return InferenceResponse.model_validate_json(reply.text)
 
@@ -23,11 +22,11 @@ def answer(path, request):
     return NumpyRequestCodec.decode_response(infer(path, request))
 
 
-matrix, frame = NumpyRequestCodec.encode_request(MATRIX), PandasCodec.encode_request(FRAME, use_bytes=False)
+matrix, frame = NumpyRequestCodec.encode_request(MATRIX), PandasCodec.encode_request(FRAME)
 dates = DatetimeCodec.encode_input("sold", list(pd.to_datetime(FRAME["sold"])), use_bytes=False)
 probabilities = InferenceRequest(inputs=frame.inputs, outputs=[RequestOutput(name="predict_proba")])
-metadata = MetadataModelResponse.model_validate_json(requests.get(f"{URL}/v2/models/price").text)
-index = RepositoryIndexResponse.model_validate_json(requests.post(f"{URL}/v2/repository/index", json={}).text)
+metadata = MetadataModelResponse.model_validate_json(http.get(f"{URL}/v2/models/price").text)
+index = RepositoryIndexResponse.model_validate_json(http.post(f"{URL}/v2/repository/index", json={}).text)
 report(
     {
         "inputs": [tensor.name for tensor in metadata.inputs],
@@ -38,6 +37,8 @@ report(
             answer("price", frame),
             PandasCodec.decode_response(infer("price", frame)).to_numpy(),
             answer("price", InferenceRequest(inputs=[*frame.inputs[:-1], dates])),
+            answer("price", PandasCodec.encode_request(FRAME, use_bytes=False)),
+            answer("price", PandasCodec.encode_request(TYPED.astype({"town": object}))),
             # A column of objects that are not all strings is packed as JSON.
             answer("price", PandasCodec.encode_request(FRAME.astype({"rooms": object}), use_bytes=False)),
         ],

@@ -3,11 +3,15 @@
 import msgspec
 from flask import Request, Response
 
+from ridgeserve.modeling import explanation
+from ridgeserve.modeling.reports import Explanations
+from ridgeserve.modeling.spec import ExplainOptions
 from ridgeserve.operations import catalog
 from ridgeserve.operations.service import Service
 from ridgeserve.web.access import visible
-from ridgeserve.web.protocols.exchange import PlainError, plain_error, read_whole
-from ridgeserve.web.protocols.scoring import Scores, ScoringOptions, ScoringRequest, score_json
+from ridgeserve.web.protocols.exchange import PlainError, plain_error, read_whole, with_notes
+from ridgeserve.web.protocols.scoring import Scores, ScoringOptions, ScoringRequest, read_json, score_json
+from ridgeserve.web.replies import json_reply
 from ridgeserve.web.routes import Routes
 
 
@@ -29,6 +33,23 @@ routes = Routes(error_body=plain_error, error_type=PlainError)
 def predict(service: Service, request: Request, ref: str) -> Response:
     """Predict `instances`."""
     return score_json(service, request, service.models.get(ref), read_whole(request))
+
+
+@routes.add(
+    "POST",
+    "/v1/models/{ref}:explain",
+    "train",
+    query=(ExplainOptions,),
+    body=ScoringRequest,
+    replies={200: Explanations},
+)
+def explain(service: Service, request: Request, ref: str) -> Response:
+    """Explain the predictions of `instances`."""
+    name, version, model = service.models.get(ref)
+    table, options, notes = read_json(ExplainOptions, request, read_whole(request), model.encoder.names)
+    reply = explanation.explain(model, table, options)
+    reply.model, reply.version, reply.notes = name, version, notes + reply.notes
+    return with_notes(json_reply(reply), reply.notes)
 
 
 @routes.add("GET", "/v1/models", "predict", replies={200: ModelNames})

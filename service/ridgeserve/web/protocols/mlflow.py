@@ -1,5 +1,7 @@
 """MLflow's scoring server. Its clients add their paths to a base URL, which here is /models/{ref}."""
 
+from importlib import metadata
+
 import msgspec
 from flask import Request, Response
 
@@ -7,6 +9,7 @@ from ridgeserve.errors import RidgeserveError
 from ridgeserve.operations.service import Service
 from ridgeserve.tables import read_file
 from ridgeserve.web.protocols.exchange import read_whole
+from ridgeserve.web.protocols.frames import with_numbered_columns_named
 from ridgeserve.web.protocols.kserve_v1 import ModelReady, model_ready
 from ridgeserve.web.protocols.scoring import Scores, ScoringOptions, ScoringRequest, score, score_json
 from ridgeserve.web.requests import query_settings
@@ -47,7 +50,10 @@ def invocations(service: Service, request: Request, ref: str) -> Response:
     if options.header is None:
         # MLflow's CSV always has a header, and one of 0,1,2 would pass for a row.
         options = msgspec.structs.replace(options, header=True)
-    return score(service, served, read_file(body, options, known=served.model.encoder.names), options, [])
+    needed = served.model.encoder.names
+    return score(
+        service, served, with_numbered_columns_named(read_file(body, options, known=needed), needed), options, []
+    )
 
 
 @routes.add("GET", "/models/{ref}/ping", "predict", replies={200: ModelReady})
@@ -55,3 +61,10 @@ def invocations(service: Service, request: Request, ref: str) -> Response:
 def ping(service: Service, request: Request, ref: str) -> ModelReady:
     """Answer 200 if the model can predict."""
     return model_ready(service, request, ref)
+
+
+@routes.add("GET", "/models/{ref}/version", "predict", replies={200: "text/plain"})
+def server_version(service: Service, request: Request, ref: str) -> Response:
+    """Give ridgeserve's release, where MLflow's server gives its own."""
+    service.models.get(ref)
+    return Response(metadata.version("ridgeserve"), mimetype="text/plain")

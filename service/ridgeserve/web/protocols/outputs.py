@@ -33,10 +33,10 @@ class Layout(NamedTuple):
     width: int
 
 
-def field_for(name: str) -> str | None:
-    return _FIELDS.get(name) or (
-        name if name in _FIELDS.values() else "predictions" if _ANSWER.fullmatch(name) else None
-    )
+def field_for(name: str, model: Model) -> str | None:
+    if name in _FIELDS or name in _FIELDS.values():
+        return _FIELDS.get(name, name)
+    return "predictions" if _ANSWER.fullmatch(name) or model.outputs.names == (name,) else None
 
 
 def offered(model: Model) -> list[str]:
@@ -52,7 +52,7 @@ def by_default(prediction: Prediction) -> list[str]:
 
 
 def rows_of(name: str, prediction: Prediction, model: Model) -> list[Any]:
-    field = field_for(name)
+    field = field_for(name, model)
     if field is not None and (rows := getattr(prediction, field)) is not None:
         return rows
     remedy = " For `lower` and `upper`, set `interval`." if model.outputs.classes is None else ""
@@ -63,7 +63,7 @@ def rows_of(name: str, prediction: Prediction, model: Model) -> list[Any]:
 
 def layout_of(name: str, model: Model, with_gaps: bool = False) -> Layout:
     """BOOL and INT64 have no value for a row that was skipped."""
-    field, classes = field_for(name), model.outputs.classes
+    field, classes = field_for(name, model), model.outputs.classes
     if classes is None or field == "scores":
         return Layout("FP64", model.outputs.width)
     if field == "probabilities":

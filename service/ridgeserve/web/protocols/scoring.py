@@ -1,6 +1,6 @@
 """The JSON bodies that KServe V1 and MLflow share, and the reply that both expect."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from flask import Request, Response
@@ -15,6 +15,8 @@ from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.protocols import frames, outputs
 from ridgeserve.web.protocols.exchange import decode_object, settings_among, with_notes
 from ridgeserve.web.replies import json_reply
+
+Options = TypeVar("Options", bound=ReadOptions)
 
 FORMS = ("instances", "inputs", "dataframe_split", "dataframe_records")
 _PARAMETERS = ("params", "parameters")
@@ -48,6 +50,12 @@ class Scores(msgspec.Struct, omit_defaults=True):
 
 
 def score_json(service: Service, request: Request, served: Served, body: bytes) -> Response:
+    return score(service, served, *read_json(ScoringOptions, request, body, served.model.encoder.names))
+
+
+def read_json(
+    kind: type[Options], request: Request, body: bytes, needed: frames.Names
+) -> tuple[Table, Options, list[Note]]:
     fields = decode_object(body)
     forms = [form for form in FORMS if fields.get(form) is not None]
     if len(forms) != 1:
@@ -56,13 +64,16 @@ def score_json(service: Service, request: Request, served: Served, body: bytes) 
             'The body needs exactly one of `instances`, as in {"instances": [[1, 2]]}, `inputs`, `dataframe_split` '
             "and `dataframe_records`.",
         )
-    options, notes = settings_among(ScoringOptions, request, _parameters(fields))
-    table = _table(forms[0], fields[forms[0]], served.model.encoder.names, options)
-    return score(service, served, table, options, notes)
+    options, notes = settings_among(kind, request, _parameters(fields))
+    return (
+        frames.with_numbered_columns_named(_table(forms[0], fields[forms[0]], needed, options), needed),
+        options,
+        notes,
+    )
 
 
 def score(service: Service, served: Served, table: Table, options: ScoringOptions, notes: list[Note]) -> Response:
-    prediction = service.predict(served, frames.with_numbered_columns_named(table, served.model.encoder.names), options)
+    prediction = service.predict(served, table, options)
     rows = outputs.rows_of(options.output, prediction, served.model)
     scores = Scores(rows, prediction.lower, prediction.upper, prediction.std, prediction.keep)
     return with_notes(json_reply(scores), notes + prediction.notes)
