@@ -12,7 +12,7 @@ from ridgeserve.web.routes import Routes
 routes = Routes()
 
 
-@routes.add("POST", "/preview", "train", query=(Spec,), takes_table=True, replies={200: Preview})
+@routes.add("POST", "/preview", "predict", query=(Spec,), takes_table=True, replies={200: Preview})
 def preview_table(service: Service, request: Request) -> Preview:
     """Show a table's columns, their types and its first rows. It takes what train takes, and stores nothing."""
     body, texts = read_table_request(request)

@@ -1,0 +1,106 @@
+// Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
+
+import { askForKey, currentKey } from "./key.js";
+
+const MOST_FORM_FIELDS = 300;
+let trainRole;
+
+export class ServiceError extends Error {
+  constructor(status, code, message) {
+    super(message);
+    Object.assign(this, { status, code });
+  }
+}
+
+/** Gives the reply's JSON, or a Blob for another `accept`. Where a key is needed, it asks for one and tries again. */
+export async function request(method, path, options = {}) {
+  for (;;) {
+    const key = currentKey();
+    const { status, response } = await send(method, path, key, options);
+    if (status < 300) return options.accept ? response : JSON.parse(response);
+    const error = refusal(status, response instanceof Blob ? await response.text() : response);
+    if (status !== 401) throw error;
+    if (key === currentKey() && !(await askForKey(key ? error.message : null))) throw error;
+  }
+}
+
+// XMLHttpRequest, because fetch does not report an upload's progress.
+function send(method, path, key, { json, body, accept, signal, onUpload }) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const call = new XMLHttpRequest();
+    const abort = () => call.abort();
+    call.open(method, path);
+    call.responseType = accept ? "blob" : "text";
+    call.setRequestHeader("Accept", accept ?? "application/json");
+    if (json) call.setRequestHeader("Content-Type", "application/json");
+    if (key) call.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (onUpload) call.upload.onprogress = (event) => onUpload(event.loaded / event.total);
+    call.onload = () => resolve(call);
+    call.onabort = () => reject(new DOMException("Cancelled", "AbortError"));
+    call.onerror = () => {
+      const fileHint = body ? " If the file has changed since you chose it, choose it again." : "";
+      reject(new ServiceError(0, "unreachable", `The service does not answer. Check that it is running.${fileHint}`));
+    };
+    call.onloadend = () => signal?.removeEventListener("abort", abort);
+    signal?.addEventListener("abort", abort);
+    call.send(json ? JSON.stringify(json) : body);
+  });
+}
+
+function refusal(status, text) {
+  try {
+    const { code, message } = JSON.parse(text).error;
+    return new ServiceError(status, code, message);
+  } catch {
+    return new ServiceError(status, "unexpected_reply", `The answer was ${status}, and not the service's own. Check any proxy before it.`);
+  }
+}
+
+/** A multipart body. A list becomes one field a value, or if it is too long for that, one field with commas. */
+export function formOf(file, settings) {
+  const form = new FormData();
+  for (const [name, given] of Object.entries(settings)) {
+    const values = [given ?? []].flat();
+    for (const value of values.length > MOST_FORM_FIELDS ? [values.join(",")] : values) form.append(name, value);
+  }
+  form.append("file", file, "table");
+  return form;
+}
+
+export const modelPath = (name, version) => `models/${encodeURIComponent(name)}${version ? `@${encodeURIComponent(version)}` : ""}`;
+
+/** Whether the key in use may train, explain and promote. Ask after another call, which has got a key if one is needed. */
+export async function mayTrain() {
+  if (!currentKey()) return true;
+  try {
+    trainRole ??= Boolean(await request("GET", "jobs?limit=1"));
+  } catch (error) {
+    if (error.code !== "role_too_low") throw error;
+    trainRole = false;
+  }
+  return trainRole;
+}
+
+export function forgetRole() {
+  trainRole = undefined;
+}
+
+/** Runs `work` one at a time. Calls that come meanwhile merge into one more run, so the last state always shows. */
+export function oneAtATime(work) {
+  let running = false;
+  let wanted = false;
+  return async () => {
+    wanted = true;
+    if (running) return;
+    running = true;
+    try {
+      while (wanted) {
+        wanted = false;
+        await work(() => wanted);
+      }
+    } finally {
+      running = false;
+    }
+  };
+}

@@ -1,0 +1,38 @@
+// A prediction split by column, and by training row.
+
+import { bars, largest, numeric } from "../kit/blocks.js";
+import { h } from "../kit/dom.js";
+import { absent } from "../kit/feedback.js";
+import { cell, number, numberWithin, signed } from "../kit/format.js";
+import { targetsOf } from "../kit/model.js";
+import { rowsTable } from "../kit/rows.js";
+
+const COLUMNS_SHOWN = 7;
+
+export function explanation(model, explained) {
+  const { baseline, prediction, features, output } = explained;
+  const subject = model.classes ? ["the score of ", h("strong", cell(output))] : "the prediction";
+  const shown = (value) => numberWithin(value, Math.abs(prediction - baseline));
+  return {
+    effects: [
+      h("p.muted", "How each column moves ", subject, ` from the usual ${shown(baseline)} to ${shown(prediction)}.`),
+      bars(largest(Object.entries(features), COLUMNS_SHOWN, "columns"), signed),
+    ],
+    neighbours: neighbours(model, explained),
+  };
+}
+
+function neighbours(model, { points, intercept, rest, prediction }) {
+  if (!points.length) return absent("A linear model this large keeps its weights, and not its rows.");
+  const title = targetsOf(model).join(", ");
+  const leading = [
+    [numeric("Contribution"), (point) => h("strong", signed(point.contribution))],
+    [numeric("Similarity"), (point) => number(point.similarity, 3)],
+    [numeric("α"), (point) => number(point.alpha, 3)],
+    ...(points[0].target == null ? [] : [[model.classes ? title : numeric(title), (point) => [point.target].flat().map(cell).join(", ")]]),
+  ];
+  return [
+    rowsTable("Training rows", model, points, leading),
+    h("small", `With ${signed(rest)} from all other rows and an intercept of ${number(intercept)}, they sum to ${number(prediction)}.`),
+  ];
+}
