@@ -6,12 +6,12 @@ WORKDIR /source
 
 # The dependencies have a layer of their own, which a change to the code leaves cached.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-dev --no-install-project
+RUN uv sync --locked --no-dev --extra dask --extra postgres --extra s3 --no-install-project
 
 COPY LICENSE README.md ./
 COPY model_store model_store
 COPY service service
-RUN uv sync --locked --no-dev --no-editable
+RUN uv sync --locked --no-dev --extra dask --extra postgres --extra s3 --no-editable
 
 
 FROM python:3.13-slim-bookworm
