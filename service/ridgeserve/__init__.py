@@ -1,1 +1,68 @@
-"""Kernel models as a microservice."""
+"""Kernel models as a microservice. Each name loads when first used, so the client needs neither SciPy nor Flask."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ridgeserve.errors import (
+    ConflictError,
+    ForbiddenError,
+    NotFoundError,
+    RequestTimeoutError,
+    RidgeserveError,
+    TooBusyError,
+    TooLargeError,
+    UnauthorizedError,
+    UnavailableError,
+    UnreadableError,
+    UnusableError,
+)
+
+if TYPE_CHECKING:
+    from ridgeserve.client import Client
+    from ridgeserve.client.results import CvReport, Evaluation, Explanations, Job, Model, Prediction
+    from ridgeserve.estimator import KernelClassifier, KernelRegressor
+    from ridgeserve.notes import Note
+
+    __version__: str
+
+__all__ = [
+    "Client",
+    "ConflictError",
+    "CvReport",
+    "Evaluation",
+    "Explanations",
+    "ForbiddenError",
+    "Job",
+    "KernelClassifier",
+    "KernelRegressor",
+    "Model",
+    "NotFoundError",
+    "Note",
+    "Prediction",
+    "RequestTimeoutError",
+    "RidgeserveError",
+    "TooBusyError",
+    "TooLargeError",
+    "UnauthorizedError",
+    "UnavailableError",
+    "UnreadableError",
+    "UnusableError",
+    "__version__",
+]
+
+_HOMES = {"Client": "client", "KernelClassifier": "estimator", "KernelRegressor": "estimator", "Note": "notes"}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'client.results')}"), name)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ridgeserve.cli import catalog, jobs, keys, predicting, serving, storage, training
+from ridgeserve.cli.following import INTERRUPTED
 from ridgeserve.cli.text import one_line
 from ridgeserve.errors import RidgeserveError
 
@@ -17,12 +18,23 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except RidgeserveError as error:
             raise click.ClickException(one_line(error.message)) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            raise click.exceptions.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            place = f": {error.filename}" if error.filename else ""
+            raise click.ClickException(one_line(f"{error.strerror or error}{place}.")) from error
         except click.UsageError as error:
             command = (error.ctx or ctx).command_path
             raise click.UsageError(f"{one_line(error.format_message())} See `{command} --help`.") from error
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Summaries are wrapped, where click would cut them off."""
+        listed = [command for command in self.commands.values() if not command.hidden]
+        with formatter.section("Commands"):
+            formatter.write_dl([(command.name or "", command.get_short_help_str(200)) for command in listed])
 
 
 @click.group(

@@ -1,13 +1,17 @@
 """The commands that look at and change the stored models."""
 
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ridgeserve.cli import output, views
 from ridgeserve.cli.session import Session, with_session
 from ridgeserve.cli.setting_flags import WithSettings
+from ridgeserve.cli.uploads import UploadedFile
+
+if TYPE_CHECKING:
+    from ridgeserve.client.files import Upload
 
 
 @click.command()
@@ -34,7 +38,7 @@ def models(session: Session, ref: str | None, versions: bool) -> None:
 @with_session
 def diagnostics(session: Session, ref: str, settings: dict[str, Any]) -> None:
     """Show a model's spectrum, noise estimate and linear weights."""
-    session.answer(session.api.json("GET", "models", ref, "diagnostics", query=settings), views.figures)
+    session.answer(session.api.json("GET", "models", ref, "diagnostics", query=settings), views.diagnostics)
 
 
 @click.command()
@@ -72,13 +76,14 @@ def delete(session: Session, ref: str, force: bool, alias: str | None) -> None:
 @with_session
 def export(session: Session, ref: str, path: Path | None) -> None:
     """Write a model as JSON."""
-    output.write(session.api.send("GET", "models", ref, "export").content.rstrip() + b"\n", path)
+    with output.destination(path) as write, session.api.stream("GET", "models", ref, "export") as pieces:
+        write(pieces)
 
 
 @click.command("import")
 @click.argument("name")
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=UploadedFile())
 @with_session
-def import_(session: Session, name: str, file: BinaryIO) -> None:
+def import_(session: Session, name: str, file: "Upload") -> None:
     """Store an exported model as a new version of NAME."""
-    session.answer(session.api.json("POST", "models", name, "import", body=file.read()), views.model)
+    session.answer(session.api.json("POST", "models", name, "import", body=file), views.model)

@@ -7,10 +7,12 @@ from contextlib import closing
 from importlib.resources import files
 
 from ridgeserve.cli import output, views
-from ridgeserve.cli.following import follow
 from ridgeserve.cli.output import Json
 from ridgeserve.cli.supervisor import Supervisor
-from ridgeserve.client import Connection
+from ridgeserve.client.connection import Connection
+from ridgeserve.client.files import uploading
+from ridgeserve.client.following import follow, submit
+from ridgeserve.client.progress import progress_bar
 from ridgeserve.config import Config
 from ridgeserve.errors import NotFoundError
 from ridgeserve.operations.keys import ADMIN_KEY_FILE
@@ -43,7 +45,7 @@ def present_example(service: Supervisor, config: Config) -> str:
 def _connect(service: Supervisor, config: Config) -> Connection:
     """Keys are stored as digests, so where one is needed the demo has none to send, and uses the store itself."""
     if not service.needs_keys:
-        return Connection.to_url(service.url, use_proxies=False)
+        return Connection.to_url(service.url)
     from ridgeserve.web.app import create_app
 
     return Connection.to_app(create_app(config, trusted=True))
@@ -52,5 +54,7 @@ def _connect(service: Supervisor, config: Config) -> Connection:
 def _train(api: Connection, step: Callable[[], None]) -> Json:
     output.say(f"Training `{NAME}` to predict {TARGET} (data: {CREDIT}).")
     data = (files("ridgeserve") / "examples" / "penguins.csv").read_bytes()
-    job = api.json("POST", "models", NAME, "train", query={"target": TARGET, "wait": 0}, body=data)
-    return follow(api, job, step)["result"]
+    with uploading(data) as upload:
+        job = submit(api, ("models", NAME, "train"), {"target": TARGET}, upload)
+    with progress_bar() as show:
+        return follow(api, job, show, step=step)["result"]

@@ -1,5 +1,6 @@
 """Results go to stdout; notes and progress go to stderr."""
 
+import codecs
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,6 @@ from typing import Any
 import click
 
 from ridgeserve.cli.text import inert, one_line, shown
-from ridgeserve.errors import UnusableError
 
 Json = dict[str, Any]
 
@@ -39,39 +39,43 @@ def fields(values: Mapping[str, Any]) -> None:
     _print(None, [False, False], (pair for pair in values.items() if shown(pair[1])))
 
 
-def write(content: bytes, path: Path | None = None) -> None:
-    """Exact bytes for a file or a pipe; made harmless for a terminal."""
+@contextmanager
+def destination(path: Path | None) -> Iterator[Callable[[Iterable[bytes]], None]]:
+    """Writes exact bytes to a file or a pipe, and harmless ones to a terminal. A file is opened before the work."""
+    from ridgeserve.client.files import replacing
+
     if path is not None and path != Path("-"):
-        try:
-            path.write_bytes(content)
-        except OSError as error:
-            message = f"Cannot write {path}: {error.strerror}. Choose another --output."
-            raise UnusableError("unwritable_output", message) from error
-    elif sys.stdout.isatty():
-        click.echo(inert(content.decode()), nl=False)
+        with replacing(path) as file:
+            yield lambda pieces: file.writelines(_ending_in_newline(pieces))
     else:
-        click.echo(content, nl=False)
+        yield lambda pieces: _to_stdout(_ending_in_newline(pieces))
 
 
-def write_json(reply: Json, path: Path | None = None) -> None:
+def write_json(reply: Json) -> None:
     import msgspec
 
-    write(msgspec.json.format(msgspec.json.encode(reply), indent=2) + b"\n", path)
+    _to_stdout([msgspec.json.format(msgspec.json.encode(reply), indent=2) + b"\n"])
 
 
-@contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """Drawn only on a terminal, and only when called: a thread of its own would make forking a job unsafe."""
-    if not sys.stderr.isatty():
-        yield lambda stage, fraction: None
+def _ending_in_newline(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    last = b""
+    for piece in pieces:
+        last = piece or last
+        yield piece
+    if not last.endswith(b"\n"):
+        yield b"\n"
+
+
+def _to_stdout(pieces: Iterable[bytes]) -> None:
+    if not sys.stdout.isatty():
+        for piece in pieces:
+            click.echo(piece, nl=False)
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda stage, fraction: bar.update(task, description=one_line(stage), completed=fraction, refresh=True)
+    held = ""
+    for text in codecs.iterdecode(pieces, "utf-8", "replace"):
+        # A piece may end between the two halves of a line's end.
+        text, held = (held + text[:-1], "\r") if text.endswith("\r") else (held + text, "")
+        click.echo(inert(text), nl=False)
 
 
 def _print(header: list[str] | None, numeric: list[bool], rows: Iterable[Iterable[Any]]) -> None:

@@ -1,44 +1,51 @@
 """The commands that send rows to a model."""
 
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ridgeserve.cli import output, views
 from ridgeserve.cli.session import Session, with_session
 from ridgeserve.cli.setting_flags import WithSettings
+from ridgeserve.cli.uploads import UploadedFile
+
+if TYPE_CHECKING:
+    from ridgeserve.client.files import Upload
 
 
 @click.command(cls=WithSettings, settings="PredictOptions")
 @click.argument("ref")
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=UploadedFile())
 @click.option("-o", "--output", "path", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @with_session
-def predict(session: Session, ref: str, file: BinaryIO, path: Path | None, settings: dict[str, Any]) -> None:
+def predict(session: Session, ref: str, file: "Upload", path: Path | None, settings: dict[str, Any]) -> None:
     """Predict the rows in FILE, as CSV.
 
     REF is NAME, NAME@3 or NAME@staging. FILE may be - for standard input.
     """
     accept = "application/json" if session.as_json else "text/csv"
-    reply = session.api.send("POST", "models", ref, "predict", query=settings, body=file.read(), accept=accept)
-    output.write(reply.content if reply.content.endswith(b"\n") else reply.content + b"\n", path)
+    with (
+        output.destination(path) as write,
+        session.api.stream("POST", "models", ref, "predict", query=settings, body=file, accept=accept) as pieces,
+    ):
+        write(pieces)
 
 
 @click.command(cls=WithSettings, settings="EvaluateOptions")
 @click.argument("ref")
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=UploadedFile())
 @with_session
-def evaluate(session: Session, ref: str, file: BinaryIO, settings: dict[str, Any]) -> None:
+def evaluate(session: Session, ref: str, file: "Upload", settings: dict[str, Any]) -> None:
     """Measure a model's error on rows whose target is known."""
-    session.answer(session.api.json("POST", "models", ref, "evaluate", query=settings, body=file.read()), views.figures)
+    session.answer(session.api.json("POST", "models", ref, "evaluate", query=settings, body=file), views.figures)
 
 
 @click.command(cls=WithSettings, settings="ExplainOptions")
 @click.argument("ref")
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=UploadedFile())
 @with_session
-def explain(session: Session, ref: str, file: BinaryIO, settings: dict[str, Any]) -> None:
+def explain(session: Session, ref: str, file: "Upload", settings: dict[str, Any]) -> None:
     """Show the features and training rows behind each prediction."""
-    reply = session.api.json("POST", "models", ref, "explain", query=settings, body=file.read())
+    reply = session.api.json("POST", "models", ref, "explain", query=settings, body=file)
     session.answer(reply, views.explanations)

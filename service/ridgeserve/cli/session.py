@@ -14,7 +14,7 @@ from ridgeserve.cli.output import Json
 from ridgeserve.config import Config
 
 if TYPE_CHECKING:
-    from ridgeserve.client import Connection
+    from ridgeserve.client.connection import Connection
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--key", envvar="RIDGESERVE_KEY", show_envvar=True, help="The API key to send with --url.")
     @functools.wraps(command)
     def run(url: str | None, key: str | None, as_json: bool, **arguments: Any) -> None:
-        from ridgeserve.client import Connection
+        from ridgeserve.client.connection import Connection
 
         config = take_config(arguments)
         if _goes_to_url(url):
@@ -50,7 +50,7 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
         else:
             from ridgeserve.web.app import create_app
 
-            session = Session(Connection.to_app(create_app(config)), config, as_json)
+            session = Session(Connection.to_app(create_app(config, trusted=True)), config, as_json)
         click.get_current_context().call_on_close(session.api.close)
         command(session, **arguments)
 

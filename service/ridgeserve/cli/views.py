@@ -46,8 +46,9 @@ def cv_report(reply: Json) -> None:
     candidates = reply["candidates"]
     ranking = sorted(range(len(candidates)), key=lambda index: candidates[index][reply["scoring"]])
     best = candidates.index(reply["best"])
-    kept = sorted({best, *ranking[: CANDIDATES - 1]} if len(candidates) > CANDIDATES else ranking)
-    output.table([{**candidates[index], "": "best" if index == best else None} for index in kept])
+    kept = sorted([best, *(index for index in ranking if index != best)][:CANDIDATES])
+    blank = dict.fromkeys(("kernel", "lambda", "gamma", "degree", "coef0", "nu"))
+    output.table([{**blank, **candidates[index], "": "best" if index == best else None} for index in kept])
     if len(kept) < len(candidates):
         output.say(f"These are the best {len(kept)} of {len(candidates)} candidates; --json has them all.")
     output.say("")
@@ -56,7 +57,19 @@ def cv_report(reply: Json) -> None:
 
 def figures(reply: Json) -> None:
     """A reply that is a set of named figures, some of them in groups."""
-    output.fields({name: _first(value) for name, value in _flattened(reply).items() if name != "notes"})
+    rest = {name: value for name, value in reply.items() if name not in ("model", "version", "notes")}
+    listed = {name: _first(value) for name, value in _flattened(rest).items()}
+    output.fields({"model": f"{reply['model']}@{reply['version']}", **listed})
+
+
+def diagnostics(reply: Json) -> None:
+    figures({name: value for name, value in reply.items() if name not in ("summary", "worst_rows", "held_out")})
+    output.say("")
+    output.say(reply["summary"])
+    if reply["worst_rows"]:
+        output.say("")
+        output.say("The training rows that are predicted worst when held out:")
+        output.table(reply["worst_rows"])
 
 
 def explanations(reply: Json) -> None:
@@ -69,7 +82,7 @@ def explanations(reply: Json) -> None:
             _largest(explanation["features"], "effect")
         if explanation["points"]:
             output.say("")
-            output.table(explanation["points"])
+            output.table([{"index": None, "target": None, **point} for point in explanation["points"]])
 
 
 def job(reply: Json) -> None:

@@ -41,7 +41,7 @@ class Fault(msgspec.Struct):
 class Job(msgspec.Struct):
     """`result` is the model, or for /cv the report; lists give only its `name` and `version`, or its `best`.
 
-    Times are in seconds since 1970.
+    `error_status` is the HTTP status of a failed job's error. Times are in seconds since 1970.
     """
 
     id: str
@@ -51,6 +51,7 @@ class Job(msgspec.Struct):
     progress: JobProgress
     result: dict[str, Any] | None
     error: Fault | None
+    error_status: int | None
     attempts: int
     created_at: float
     started_at: float | None
@@ -142,6 +143,7 @@ def describe(store: Store, job: StoredJob) -> Job:
         progress=JobProgress(job.stage, job.fraction),
         result=job.result,
         error=Fault(job.error["code"], job.error["message"]) if job.error else None,
+        error_status=job.error["status"] if job.error else None,
         attempts=job.attempts,
         created_at=job.created_at,
         started_at=job.started_at,

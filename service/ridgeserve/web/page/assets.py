@@ -5,14 +5,13 @@ from pathlib import Path
 from flask import Request, Response, send_from_directory
 from werkzeug.exceptions import NotFound
 
-import ridgeserve
 from ridgeserve.operations.service import Service
 from ridgeserve.web.native.probes import Health
 from ridgeserve.web.replies import JSON, json_reply
 from ridgeserve.web.routes import Routes
 
 STATIC = Path(__file__).with_name("static")
-PACKAGE = Path(ridgeserve.__file__).parent
+PACKAGE = Path(__file__).parents[2]
 HTML = "text/html"
 MEDIA_TYPES = {
     ".js": "text/javascript",
