@@ -10,13 +10,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from ridgeserve.cli.config_flags import as_environment
+from ridgeserve.cli.preparation import prepare_store
 from ridgeserve.config import Config
 from ridgeserve.errors import UnavailableError
-from ridgeserve.operations.keys import provide_admin_key
-from ridgeserve.operations.storage import open_store, translated
 
 # Requests get this long to finish. Docker kills what is left after 10 s.
 GRACE_SECONDS = 7
@@ -70,10 +69,8 @@ class Supervisor:
     """Call `step` until it is time to stop, then `close`."""
 
     def __init__(self, config: Config, with_worker: bool) -> None:
-        with translated(), closing(open_store(config)) as store:
-            store.ping()
-            # Taken out of the environment, which the other processes inherit.
-            self.needs_keys = provide_admin_key(store, config, os.environ.pop("RIDGESERVE_ADMIN_KEY", "").strip())
+        # Taken out of the environment, which the other processes inherit.
+        self.needs_keys = prepare_store(config, os.environ.pop("RIDGESERVE_ADMIN_KEY", "").strip())
         self._socket = _listen(config.host, config.port)
         variables, descriptor = as_environment(config), self._socket.fileno()
         self._parts = [Part(["web", "--socket", str(descriptor)], variables | ONE_BLAS_THREAD, (descriptor,))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 import ridgeserve_store
 from ridgeserve.config import Config
@@ -27,6 +28,12 @@ _KINDS: dict[type[StoreError], type[RidgeserveError]] = {
 def open_store(config: Config) -> Store:
     with translated():
         return Store(config.home, config.database, config.blobs)
+
+
+def import_store() -> None:
+    """What opening a store would import, SQLAlchemy above all. Processes that are forked later share one copy."""
+    for module in ("ridgeserve_store.catalog", "ridgeserve_store.jobs", "sqlalchemy.dialects.sqlite"):
+        import_module(module)
 
 
 def open_blobs(config: Config) -> Blobs:

@@ -17,6 +17,7 @@ from ridgeserve.config import Config
 from ridgeserve.operations.logs import RequestLog
 from ridgeserve.operations.rates import Rates
 from ridgeserve.operations.service import Service
+from ridgeserve.operations.storage import import_store
 from ridgeserve.operations.tally import Tally
 from ridgeserve.web.app import app_for
 from ridgeserve.web.worker import PatientWorker
@@ -76,6 +77,7 @@ class Server(BaseApplication):  # type: ignore[misc]
     def run(self) -> None:
         # gunicorn offers 8 KB or no limit at all, and a list of a few hundred columns is longer than 8 KB.
         gunicorn.http.message.MAX_REQUEST_LINE = REQUEST_LINE_BYTES
+        import_store()
         # The collector would otherwise write to, and so copy, the imported code in every worker.
         gc.freeze()
         files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
