@@ -1,0 +1,1 @@
+"""One model behind ridgeserve, Flask, MLServer, BentoML and MLflow."""
