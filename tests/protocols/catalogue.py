@@ -30,7 +30,7 @@ def fill(http):
     ok(http.put("/models/sum/aliases/prod", json={"version": 1}))
     ok(http.put("/models/sum/aliases/staging", json={"version": 2}))
     for name, settings in TRAINED.items():
-        body = {"rows": _houses(), "features": list(RECORDS[0]), **FIXED, **settings}
+        body = {"rows": houses(), "features": list(RECORDS[0]), **FIXED, **settings}
         ok(http.post(f"/models/{name}/train", json=body))
 
 
@@ -38,15 +38,15 @@ def native(http, name, **settings):
     return ok(http.post(f"/models/{name}/predict", json={"rows": RECORDS, **settings}))
 
 
-def _houses():
-    random, houses = np.random.default_rng(0), []
+def houses():
+    random, rows = np.random.default_rng(0), []
     for index in range(60):
         area, rooms, town = random.uniform(40, 140), int(random.integers(1, 6)), index % 3
         price = 3 * area + 20 * rooms + 50 * town + 40 * (index % 2) + random.normal()
         house = {"area": area if index % 10 else None, "rooms": rooms, "town": ["Zürich", "Bern", "Basel"][town]}
         house |= {"garden": index % 2 == 1, "sold": f"2024-{1 + index % 12:02}-{1 + index % 28:02}"}
         size = "petit" if area < 75 else "moyen" if area < 105 else "très grand"
-        houses.append(
+        rows.append(
             house | {"price": price, "rent": area / 9, "size": size, "grade": 3 + 4 * (area > 90), "cheap": price < 400}
         )
-    return houses
+    return rows
