@@ -271,6 +271,11 @@ def test_identity():
     assert Encoder.identity(2).encode(from_records([{"x1": 1e200, "x0": 3}])).matrix.tolist() == [[3, 1e200]]
 
 
+def test_spaces_that_nobody_can_tell_apart_make_no_new_category():
+    encoder, encoded = fit_columns(c=["New York", "New\u00a0York", "\u200bNew York", "Rome"])
+    assert (encoder.level_names(0), encoded.notes) == (["New York", "Rome"], [])
+
+
 def test_a_category_is_found_however_it_is_typed_unless_two_are_alike():
     encoder, encoded = fit_columns(c=["L'Aquila", "New York", "aa", "AA"])
     assert [(note.code, "'AA' and 'aa'" in note.message) for note in encoded.notes] == [("similar_categories", True)]

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import msgspec
+from threadpoolctl import threadpool_limits
 
 from ridgeserve.config import Config
 from ridgeserve.errors import UnavailableError
@@ -16,6 +17,9 @@ from ridgeserve.operations.catalog import Serving, compared, serving_version
 from ridgeserve.operations.payloads import read_upload
 from ridgeserve.operations.storage import open_blobs, translated
 from ridgeserve_store import Blob, Job, Store
+
+# On small matrices BLAS threads gain little, and on a busy machine they spend most of their time waiting for each other.
+MOST_ROWS_ON_ONE_THREAD = 2_000
 
 
 class Task(NamedTuple):
@@ -44,9 +48,10 @@ def execute(task: Task, progress: Progress) -> Outcome:
         progress("reading", 0.0)
         with translated(), blobs.open(job.upload) as file:
             table = read_upload(file, job.request["form"], spec)
-        if job.kind == "cv":
-            return Outcome(msgspec.to_builtins(cross_validate(table, spec, progress, memory, workers)))
-        model = compared(train(table, spec, progress, memory, workers), task.serving)
+        with threadpool_limits(1 if table.n_rows <= MOST_ROWS_ON_ONE_THREAD else None):
+            if job.kind == "cv":
+                return Outcome(msgspec.to_builtins(cross_validate(table, spec, progress, memory, workers)))
+            model = compared(train(table, spec, progress, memory, workers), task.serving)
     progress("saving", 0.98)
     with translated():
         return Outcome(msgspec.to_builtins(model.info), blobs.write(lambda file: artifact.dump(model, file)))

@@ -16,6 +16,7 @@ from ridgeserve.tables.cells import Cells, cells_of
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.wording import listed, quoted
 
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 _TYPOGRAPHY = str.maketrans("‘’“”–—_\0", "''\"\"--  ")
 
 
@@ -152,7 +153,7 @@ class Table:
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", text.strip())
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
 
 
 def folded(text: str) -> str:
