@@ -1,6 +1,7 @@
 // The pieces from which views are laid out.
 
 import { h } from "./dom.js";
+import { signed } from "./format.js";
 
 export const heading = (title, text, ...actions) =>
   h("header.heading", h("div", h("h1", title), text && h("p.muted", text)), h("div.row", actions));
@@ -35,6 +36,13 @@ export function bars(entries, format, most = Math.max(...entries.map(([, value])
       h("span.numeric", format(value)),
     );
   return h(isSigned ? "ul.bars.signed" : "ul.bars", entries.map(row));
+}
+
+/** Bars whose figures are all rounded at the largest one's third digit. */
+export function signedBars(entries) {
+  const most = Math.max(...entries.map(([, value]) => Math.abs(value)));
+  const step = most ? 10 ** (Math.floor(Math.log10(most)) - 2) : 1;
+  return bars(entries, (value) => signed(Math.round(value / step) * step));
 }
 
 /** The `limit` largest entries by size, and the rest summed into one more. */

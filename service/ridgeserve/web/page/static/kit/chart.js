@@ -35,7 +35,7 @@ export function chart(label, signal, describe, plugins = []) {
 }
 
 function configured({ datasets, x, y, legend = true, tooltip }) {
-  const labels = { color: colour("muted"), usePointStyle: true, boxHeight: 7, filter: (item) => item.text };
+  const labels = { color: colour("muted"), usePointStyle: true, boxHeight: 10, generateLabels: () => datasets.filter(({ label }) => label).map(legendEntry) };
   const plugins = {
     legend: { display: legend, position: "bottom", labels, onClick: null },
     tooltip: { enabled: Boolean(tooltip), displayColors: false, callbacks: { title: () => "", label: ({ raw, dataset }) => tooltip(raw, dataset) } },
@@ -44,13 +44,23 @@ function configured({ datasets, x, y, legend = true, tooltip }) {
   return { data: { datasets }, options: { scales: { x, y }, plugins, interaction, ...(tooltip ? {} : { events: [] }) } };
 }
 
+const legendEntry = ({ label, showLine, fill, backgroundColor, borderDash }) => ({
+  text: label,
+  pointStyle: fill ? "rect" : showLine ? "line" : "circle",
+  fontColor: colour("muted"),
+  fillStyle: backgroundColor,
+  strokeStyle: backgroundColor,
+  lineWidth: showLine && !fill ? 2.5 : 0,
+  lineDash: borderDash,
+});
+
 export function axis(title, { format = (value) => number(value, 10), ticks, ...options } = {}) {
   return {
     type: "linear",
     title: { display: true, text: title, color: colour("muted") },
     grid: { color: colour("line", 0.6), tickLength: 6, tickColor: "transparent" },
     border: { color: colour("line") },
-    ticks: { color: colour("muted"), maxTicksLimit: 7, maxRotation: 0, includeBounds: false, callback: format, ...ticks },
+    ticks: { color: colour("muted"), maxTicksLimit: 7, maxRotation: 0, includeBounds: false, callback: (value) => format(value), ...ticks },
     ...options,
   };
 }
@@ -59,7 +69,7 @@ export function axis(title, { format = (value) => number(value, 10), ticks, ...o
 export function logAxis(title, options) {
   const afterBuildTicks = (scale) => {
     const [low, high] = [Math.log10(scale.min), Math.log10(scale.max)];
-    const step = Math.ceil((high - low) / 5) || 1;
+    const step = Math.ceil((high - low) / 7) || 1;
     const multiples = high - low < 0.7 ? [1, 2, 3, 4, 5, 6, 7, 8, 9] : high - low < 2.2 ? [1, 2, 5] : [1];
     const values = [];
     for (let power = Math.floor(low / step) * step; power <= high; power += step) values.push(...multiples.map((each) => Number(`${each}e${power}`)));
@@ -76,7 +86,6 @@ export const line = (label, data, color, options) => ({
   backgroundColor: color,
   borderWidth: 2,
   pointRadius: 0,
-  pointStyle: "circle",
   ...options,
 });
 
@@ -85,7 +94,7 @@ export const dots = (label, data, color, options) => ({ label, data, backgroundC
 /** Two datasets, with the area between them filled. */
 export const band = (label, lower, upper, color) => [
   line("", lower, color, { borderWidth: 0, pointHoverRadius: 0 }),
-  line(label, upper, color, { borderWidth: 0, pointHoverRadius: 0, fill: "-1", pointStyle: "rect" }),
+  line(label, upper, color, { borderWidth: 0, pointHoverRadius: 0, fill: "-1" }),
 ];
 
 export const DASHED = { borderDash: [5, 4], borderWidth: 1.5 };

@@ -7,7 +7,9 @@ const KERNELS = { auto: "learnt", rbf: "RBF", laplacian: "Laplacian", matern: "M
 
 export const targetsOf = (model) => [model.target].flat();
 
-export const methodOf = ({ settings }) => METHODS[settings.method] ?? "Imported";
+export const rmseOf = ({ metrics }, target) => (metrics?.targets?.[target] ?? metrics)?.rmse;
+
+const methodOf = ({ settings }) => METHODS[settings.method] ?? "Imported";
 
 export const kernelName = (kernel) => KERNELS[kernel] ?? kernel;
 

@@ -6,7 +6,7 @@ import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { field, select } from "../kit/fields.js";
 import { cell, count, number, numberWithin } from "../kit/format.js";
-import { targetsOf } from "../kit/model.js";
+import { rmseOf, targetsOf } from "../kit/model.js";
 import { rowsTable } from "../kit/rows.js";
 
 const MOST_CLASSES = 10;
@@ -55,7 +55,7 @@ function confusion(classes, { actual, predicted }) {
 
 export function worstRows(model, rows) {
   if (!rows.length) return null;
-  const shown = (value) => (model.classes ? cell(value) : [value].flat().map((each) => number(each, 6)).join(", "));
+  const shown = (value) => (model.classes ? cell(value) : [value].flat().map((each, index) => numberWithin(each, rmseOf(model, targetsOf(model)[index]))).join(", "));
   const leading = [
     [model.classes ? "Actual" : numeric("Actual"), (row) => shown(row.target)],
     [model.classes ? "Predicted" : numeric("Predicted"), (row) => shown(row.predicted)],

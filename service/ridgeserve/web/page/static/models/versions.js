@@ -28,12 +28,10 @@ export function versionsCard(versions, shown, mayChange) {
 
   function promotion({ version }) {
     const prod = `${modelPath(name)}/aliases/prod`;
-    const button = (label, onclick) => h("button.small", { id: `promote-${version}`, "aria-label": `${label} version ${version}`, onclick }, label);
+    const button = (label, onclick) => h("button.small", { id: `promote-${version}`, "aria-describedby": `version-${version}`, onclick }, label);
     if (version === serving.version && isPromoted) return button("Unpin", () => change("DELETE", prod));
-    const label = version === serving.version ? "Pin" : version < serving.version ? "Roll back to" : "Promote";
-    const made = button(label, () => change("PUT", prod, { version }));
-    fill(made, label.replace(" to", ""));
-    return made;
+    const label = version === serving.version ? "Pin" : version < serving.version ? "Roll back" : "Promote";
+    return button(label, () => change("PUT", prod, { version }));
   }
 
   async function remove({ version }) {
@@ -47,7 +45,7 @@ export function versionsCard(versions, shown, mayChange) {
   function row(model) {
     const error = errorOf(model.metrics);
     const link = { id: `version-${model.version}`, href: `#/models/${name}/${model.version}`, "aria-current": model.version === shown.version && "true" };
-    const deletion = { "aria-label": `Delete version ${model.version}`, onclick: () => remove(model), disabled: model.aliases.length > 0, title: model.aliases.length ? "An alias points to it" : null };
+    const deletion = { "aria-describedby": link.id, onclick: () => remove(model), disabled: model.aliases.length > 0, title: model.aliases.length ? "An alias points to it" : null };
     return [
       h("div.row.tight", h("a", link, `Version ${model.version}`), model === serving && badge("serving", "good"), model.aliases.map((alias) => badge(alias))),
       error ? [h("span.muted", `${error.label} `), h("strong", error.text)] : "–",

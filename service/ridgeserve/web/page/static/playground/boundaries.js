@@ -14,9 +14,9 @@ import { SHAPES, classPoint, classPoints } from "./samples.js";
 
 const EACH_CLASS = 20;
 const METHODS = [
-  { name: "perceptron", title: "Perceptron", text: "Stops at the first boundary with no mistake. It has no λ.", levels: [] },
-  { name: "svm", title: "SVM", text: "Keeps the widest margin, dashed. Ringed points hold it.", levels: [-1, 1], ringsSupport: true },
-  { name: "logistic", title: "Logistic", text: "Gives probabilities. Dashed lines are 25% and 75%.", levels: [-Math.log(3), Math.log(3)] },
+  { name: "perceptron", title: "Perceptron", text: "Stops once it makes no mistake. It has no λ.", levels: [] },
+  { name: "svm", title: "SVM", text: "Ringed points hold its margin, the thin lines.", levels: [-1, 1], ringsSupport: true },
+  { name: "logistic", title: "Logistic", text: "The thin lines are probabilities of 25% and 75%.", levels: [-Math.log(3), Math.log(3)] },
 ];
 
 const state = { kernel: "rbf", gammas: { rbf: 4, polynomial: 1 }, degree: 3, penalty: 0.1, side: 1 };
@@ -77,7 +77,7 @@ function panel({ name, title, text, levels, ringsSupport }, onChange, signal) {
     fit = fits?.[name];
     plot.drawn.draw();
     [...handles.layer.children].forEach((point, index) => point.classList.toggle("ringed", Boolean(ringsSupport && fit?.support.includes(index))));
-    const used = fit?.scores.length > 0 && h("p", h("strong", count(fit.mistakes.length, "mistake")), fit.support.length > 0 && h("span.muted", ` · rests on ${count(fit.support.length, "point")}`));
+    const used = fit?.scores.length > 0 && h("p", h("strong", count(fit.mistakes.length, "mistake")), fit.support.length > 0 && h("span.muted", ` · α ≠ 0 for ${count(fit.support.length, "point")}`));
     fill(tally, used, notes(fit?.notes));
   }
 

@@ -62,7 +62,7 @@ export function curve(signal) {
     pointsChanged();
   };
   const button = (text, onclick) => h("button.small", { onclick }, text);
-  const term = ["α", h("sub", "i"), "k(x", h("sub", "i"), ", x)"];
+  const term = () => ["α", h("sub", "i"), "k(x", h("sub", "i"), ", x)"];
   const controls = h(
     "section.card.stack",
     { "aria-label": "Controls" },
@@ -71,7 +71,7 @@ export function curve(signal) {
     h("hr"),
     field("True curve", select(Object.keys(CURVES), { value: state.curve, onchange: changing(({ value }) => resample(value)) })),
     h("div.row.tight", button("New points", changing(() => resample(state.curve))), button("Add a point", changing(() => addPoint(state.points, curvePoint(state.curve, 2 * Math.random() - 1))))),
-    checkbox(h("span", "Show each point's ", term), { checked: state.showsParts, onchange: changing(({ checked }) => (state.showsParts = checked)) }),
+    checkbox(h("span", "Show each point's ", term()), { checked: state.showsParts, onchange: changing(({ checked }) => (state.showsParts = checked)) }),
   );
   main.element.classList.add("large");
   main.element.append(handles.layer);
@@ -80,7 +80,7 @@ export function curve(signal) {
   refit();
   return h(
     "div.playground",
-    h("div.stack.stage", card("The fit", ["f(x) = b + Σ ", term], problem, main.element, instructions())),
+    h("div.stack.stage", card("The fit", ["f(x) = b + Σ ", term()], problem, main.element, instructions())),
     controls,
     h("div.stack.readings", errors, remarks, card("Error over λ", "Training error always favours a smaller λ. CV needs no test points, yet follows their error.", path.element)),
   );

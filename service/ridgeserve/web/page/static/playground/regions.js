@@ -4,7 +4,7 @@ import { colour } from "../kit/chart.js";
 
 const STRONGEST_TINT = 0.36;
 
-/** `scoresOf()[j][i]` is the score on an even grid over the chart, from its bottom left. `levels` are dashed. */
+/** `scoresOf()[j][i]` is the score on an even grid over the chart, from its bottom left. `levels` get thin lines. */
 export const regionsPlugin = (scoresOf, levels) => ({
   id: "regions",
   afterDraw({ ctx, chartArea: { left, bottom, width, height } }) {
@@ -17,12 +17,10 @@ export const regionsPlugin = (scoresOf, levels) => ({
     ctx.drawImage(tint(scores), 0.5, 0.5, last, last, 0, 0, width, height);
     ctx.lineCap = "round";
     for (const level of [0, ...levels]) {
-      ctx.strokeStyle = colour("text", level ? 0.5 : 0.9);
+      ctx.strokeStyle = colour("text", level ? 0.35 : 0.9);
       ctx.lineWidth = level ? 1 : 2;
       ctx.beginPath();
-      for (const { ends, cell } of contour(scores, level)) {
-        // Segments come in no order, so dashes are made by leaving out those in every other cell.
-        if (level && cell % 2) continue;
+      for (const ends of contour(scores, level)) {
         ends.forEach(([i, j], index) => ctx[index ? "lineTo" : "moveTo"]((i * width) / last, (j * height) / last));
       }
       ctx.stroke();
@@ -57,7 +55,7 @@ function* contour(scores, level) {
         const share = heights[edge] / (heights[edge] - heights[next]);
         crossings.push(from.map((start, axis) => start + share * (corners[next][axis] - start)));
       });
-      while (crossings.length) yield { ends: crossings.splice(0, 2), cell: i + j };
+      while (crossings.length) yield crossings.splice(0, 2);
     }
   }
 }

@@ -1,6 +1,6 @@
 // A prediction split by column, and by training row.
 
-import { bars, largest, numeric } from "../kit/blocks.js";
+import { largest, numeric, signedBars } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { cell, number, numberWithin, signed } from "../kit/format.js";
@@ -16,7 +16,7 @@ export function explanation(model, explained) {
   return {
     effects: [
       h("p.muted", "How each column moves ", subject, ` from the usual ${shown(baseline)} to ${shown(prediction)}.`),
-      bars(largest(Object.entries(features), COLUMNS_SHOWN, "columns"), signed),
+      signedBars(largest(Object.entries(features), COLUMNS_SHOWN, "columns")),
     ],
     neighbours: neighbours(model, explained),
   };

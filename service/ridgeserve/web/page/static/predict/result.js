@@ -1,9 +1,9 @@
 // One row's prediction.
 
-import { bars, largest } from "../kit/blocks.js";
+import { bars, largest, signedBars } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
-import { cell, numberWithin, percent, signed } from "../kit/format.js";
-import { targetsOf } from "../kit/model.js";
+import { cell, numberWithin, percent } from "../kit/format.js";
+import { rmseOf, targetsOf } from "../kit/model.js";
 
 const CLASSES_SHOWN = 6;
 
@@ -14,7 +14,7 @@ const answer = (target, text, remark) => h("div.answer", h("span.muted", target)
 function values(model, reply, level) {
   const [predictions, lower, upper] = [reply.predictions, reply.lower, reply.upper].map((rows) => rows && [rows[0]].flat());
   const answers = targetsOf(model).map((target, index) => {
-    const spread = lower ? (upper[index] - lower[index]) / 2 : (model.metrics?.targets?.[target] ?? model.metrics)?.rmse;
+    const spread = lower ? (upper[index] - lower[index]) / 2 : rmseOf(model, target);
     const shown = (list) => numberWithin(list[index], spread);
     const range = lower && h("p", h("strong", `${shown(lower)} to ${shown(upper)}`), h("span.muted", ` in ${percent(level)} of cases`));
     return answer(target, shown(predictions), range);
@@ -27,5 +27,5 @@ function label(model, { predictions, classes, probabilities, scores }) {
   const predicted = answer(model.target, cell(predictions[0]));
   if (probabilities) return [predicted, bars(largest(byClass(probabilities[0]), CLASSES_SHOWN, "classes"), percent, 1)];
   const ranked = byClass(classes.length === 2 ? [-scores[0], scores[0]] : scores[0]).sort((a, b) => b[1] - a[1]);
-  return [predicted, bars(ranked.slice(0, CLASSES_SHOWN), signed), h("small", "This method gives scores, which are not probabilities.")];
+  return [predicted, signedBars(ranked.slice(0, CLASSES_SHOWN)), h("small", "This method gives scores, which are not probabilities.")];
 }

@@ -16,7 +16,10 @@ const REASONS = {
 };
 
 /** `settings()` gives the choices as train takes them. `targetSelect` picks a single target. */
-export function columnChooser(columns, suggestedTarget) {
+export function columnChooser(preview, suggestedTarget) {
+  // In a sorted file, a useful column may well start empty or constant.
+  const isSure = (reason) => preview.complete || !["empty_column", "constant_column"].includes(reason?.code);
+  const columns = preview.columns.map((column) => (isSure(column.left_out) ? column : { ...column, left_out: null }));
   const usual = (column) => (column.left_out || column.problem ? "out" : "input");
   const roles = new Map(columns.map((column) => [column, usual(column)]));
   const having = (...wanted) => columns.filter((column) => wanted.includes(roles.get(column)));

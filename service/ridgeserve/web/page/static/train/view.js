@@ -73,7 +73,7 @@ function open(file, target) {
     try {
       const preview = await previewOf(file, settings, signal);
       fill(size, `${bytes(file.size)} · ${preview.complete ? "" : "more than "}${count(preview.rows, "row")} · ${count(preview.columns.length, "column")}`);
-      const columns = columnChooser(preview.columns, target);
+      const columns = columnChooser(preview, target);
       const form = trainingForm(file, columns, (name, chosen) => jobs.submit(name, file, { ...settings, ...chosen }));
       const basis = preview.complete ? "What each holds, and the part that it plays." : `Types and gaps are those of the first ${count(preview.rows, "row")}.`;
       fill(body, h("div.split", form, card("Columns", basis, notes(preview.notes), columns.element)));
