@@ -20,7 +20,8 @@ PREDICT = "|".join(
         r"POST /playground/(curve|boundaries)",
     ]
 )
-TRAIN = r"\w+ /(v1/models/<ref>:explain|cv|preview|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
+TRAIN = r"POST /v1/models/<ref>:explain|"
+TRAIN += r"\w+ /(cv|preview|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
 ROLES = [None, "predict", "train", "admin"]
 
 

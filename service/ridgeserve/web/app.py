@@ -1,7 +1,6 @@
 """The Flask application: every module's routes, bound to one Service."""
 
 import re
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -9,14 +8,15 @@ from flask import Flask, Request, Response, request
 
 from ridgeserve.config import Config
 from ridgeserve.operations.service import Service
-from ridgeserve.web import marks, openapi, page, protocols, viewer
+from ridgeserve.web import openapi, page, protocols, viewer
 from ridgeserve.web.access import Gate
+from ridgeserve.web.dispatch import Endpoint, with_direct_posts
 from ridgeserve.web.errors import error_reply
 from ridgeserve.web.native import catalog, keys, predicting, probes, training
 from ridgeserve.web.observing import Journal, observed
 from ridgeserve.web.origins import Origins
 from ridgeserve.web.replies import json_reply
-from ridgeserve.web.routes import Route, Routes
+from ridgeserve.web.routes import Routes
 
 routes = Routes()
 routes += [*training.routes, *predicting.routes, *catalog.routes, *keys.routes, *probes.routes]
@@ -42,30 +42,12 @@ def app_for(service: Service, *, trusted: bool = False, journal: Journal | None 
     app.url_map.merge_slashes = False
     for route in routes:
         rule = re.sub(r"\{(\w+)}", r"<\1>", route.path)
-        app.add_url_rule(rule, f"{route.method} {route.path}", _bound(route, service, gate), methods=[route.method])
+        app.add_url_rule(rule, f"{route.method} {route.path}", Endpoint(route, service, gate), methods=[route.method])
     app.register_error_handler(
         Exception, lambda error: error_reply(error, request, protocols.error_body_at(request.path))
     )
-    app.wsgi_app = observed(app.wsgi_app, service.metrics, origins, journal)  # type: ignore[method-assign, assignment]
+    app.wsgi_app = observed(with_direct_posts(app), service.metrics, origins, journal)  # type: ignore[method-assign, assignment]
     return app
-
-
-def _bound(route: Route, service: Service, gate: Gate | None) -> Callable[..., Response]:
-    def answer(**path: str) -> Response:
-        # The proxy looks the request up again for every attribute.
-        current = request._get_current_object()  # type: ignore[attr-defined]
-        reference, environ = path.get("ref") or path.get("name"), current.environ
-        model = reference and reference.partition("@")[0]
-        environ[marks.ROUTE], environ[marks.MODEL] = route.path, model
-        try:
-            if gate:
-                gate.admit(environ, route.role, model)
-            result = route.view(service, current, **path)
-            return result if isinstance(result, Response) else json_reply(result)
-        except Exception as error:
-            return error_reply(error, current, route.error_body)
-
-    return answer
 
 
 @cache

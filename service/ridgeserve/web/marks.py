@@ -2,6 +2,7 @@
 
 CALLER = "ridgeserve.caller"
 ERROR = "ridgeserve.error"
+FILES = "ridgeserve.files"
 MODEL = "ridgeserve.model"
 REQUEST_ID = "ridgeserve.request_id"
 ROUTE = "ridgeserve.route"

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 import msgspec
-from flask import Response
+from flask import Request, Response
 
 from ridgeserve.modeling.prediction import ROW_FIELDS
 from ridgeserve.modeling.reports import Prediction
@@ -19,19 +19,19 @@ from ridgeserve.web.scratch import temporary_file, using_temporary_files
 JSON = "application/json"
 CSV = "text/csv; charset=utf-8"
 
-_encode = msgspec.json.Encoder().encode
+encode_json = msgspec.json.Encoder().encode
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
 _CSV_NAMES = {"predictions": "prediction", "scores": "score", "probabilities": "probability"}
 
 
 def json_reply(value: Any, status: int = 200) -> Response:
-    return Response(_encode(value), status, content_type=JSON)
+    return Response(encode_json(value), status, content_type=JSON)
 
 
-def file_reply(chunks: Iterable[bytes], content_type: str) -> Response:
+def file_reply(request: Request, chunks: Iterable[bytes], content_type: str) -> Response:
     """Written out in full before any of it is sent, so that a fault in the last row still gets its own status."""
-    file = temporary_file()
+    file = temporary_file(request)
     with using_temporary_files():
         file.writelines(chunks)
         file.flush()
@@ -39,7 +39,7 @@ def file_reply(chunks: Iterable[bytes], content_type: str) -> Response:
     return Response(_contents(file), content_type=content_type, headers={"Content-Length": str(length)})
 
 
-def json_chunks(parts: Iterable[Prediction]) -> Iterator[bytes]:
+def json_chunks(request: Request, parts: Iterable[Prediction]) -> Iterator[bytes]:
     """What one Prediction for all the parts' rows would encode to."""
     lists: dict[tuple[str, ...], BinaryIO] = {}
     notes: dict[object, Note] = {}
@@ -48,16 +48,16 @@ def json_chunks(parts: Iterable[Prediction]) -> Iterator[bytes]:
         for path, values in (columns | {("keep", name): cells for name, cells in (part.keep or {}).items()}).items():
             if values:
                 separator = b"," if path in lists else b""
-                file = lists[path] = lists.get(path) or temporary_file()
-                file.write(separator + _encode(values)[1:-1])
+                file = lists[path] = lists.get(path) or temporary_file(request)
+                file.write(separator + encode_json(values)[1:-1])
         _merge_notes(notes, part.notes)
     head = {"model": part.model, "version": part.version, "classes": part.classes, "notes": list(notes.values())}
-    yield _encode({name: value for name, value in head.items() if value is not None})[:-1]
+    yield encode_json({name: value for name, value in head.items() if value is not None})[:-1]
     kept = [(path[1], file) for path, file in lists.items() if len(path) == 2]
     for name, file in ((path[0], file) for path, file in lists.items() if len(path) == 1):
-        yield from chain([b",", _encode(name), b":["], _contents(file), [b"]"])
+        yield from chain([b",", encode_json(name), b":["], _contents(file), [b"]"])
     for index, (name, file) in enumerate(kept):
-        yield from chain([b"," if index else b',"keep":{', _encode(name), b":["], _contents(file), [b"]"])
+        yield from chain([b"," if index else b',"keep":{', encode_json(name), b":["], _contents(file), [b"]"])
     yield (b"}" if kept else b"" if lists else b',"predictions":[]') + b"}"
 
 
@@ -104,7 +104,7 @@ def _note_cells(part: Prediction, first_row: int, told: set[str]) -> list[str]:
 def _as_text(cell: Any) -> Any:
     if isinstance(cell, str):
         return f"'{cell}" if _FORMULA.match(cell) else cell
-    return _encode(cell).decode() if isinstance(cell, bool | list | dict) else cell
+    return encode_json(cell).decode() if isinstance(cell, bool | list | dict) else cell
 
 
 def _merge_notes(merged: dict[object, Note], notes: list[Note]) -> None:

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from functools import cache
-from typing import IO, Any, NamedTuple, TypeGuard, TypeVar, cast
+from typing import IO, Any, NamedTuple, TypeVar, cast
 
 import msgspec
 from flask import Request
@@ -19,6 +19,8 @@ from ridgeserve.web.scratch import temporary_file, using_temporary_files
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 Texts = dict[str, list[str]]
 
+# No limit on the body can be set below this.
+SMALL_BYTES = 2**20
 HELD_BYTES = 4 * 2**20
 CHUNK_BYTES = 2**20
 SENDING_A_FILE = (
@@ -51,15 +53,15 @@ def read_table_request(request: Request, *, may_be_one_row: bool = False) -> Sen
             # A browser sends the fields that were left blank.
             if given := [value for value in values if value]:
                 texts.setdefault(name, []).extend(given)
-        body = _spooled(uploads[0].stream, request.max_content_length)
-    if isinstance(body, bytes):
+        body = _spooled(request, uploads[0].stream)
+    if isinstance(body, bytes) and not body.startswith(b"{"):
         _check_small_body(body, content_type)
-    if is_typed_line(request, body) and not (may_be_one_row and _NUMBERS.fullmatch(body)):
-        raise UnreadableError("one_line_body", f"The body is a single line. {SENDING_A_FILE}")
+        if is_typed_line(request, body) and not (may_be_one_row and _NUMBERS.fullmatch(body)):
+            raise UnreadableError("one_line_body", f"The body is a single line. {SENDING_A_FILE}")
     return Sent(body, texts)
 
 
-def is_typed_line(request: Request, body: Body) -> TypeGuard[bytes]:
+def is_typed_line(request: Request, body: Body) -> bool:
     """What `curl -d` sends for a row that was typed, but also for a file, whose line breaks it drops."""
     is_form = request.environ.get("CONTENT_TYPE", "").lower() == "application/x-www-form-urlencoded"
     return is_form and isinstance(body, bytes) and not _NOT_A_LINE.search(body)
@@ -69,11 +71,14 @@ def read_body(request: Request) -> Body:
     """Up to HELD_BYTES in memory, and more in a temporary file that goes with the request."""
     coding = request.environ.get("HTTP_CONTENT_ENCODING", "identity").lower()
     if coding in ("identity", ""):
-        return _spooled(request.stream, request.max_content_length, request.content_length)
+        length = request.environ.get("CONTENT_LENGTH", "")
+        if length.isdecimal() and int(length) <= SMALL_BYTES:
+            return _read_small(request.environ["wsgi.input"], int(length))
+        return _spooled(request, request.stream, request.content_length)
     if coding != "gzip":
         raise UnreadableError("unknown_encoding", "The Content-Encoding must be gzip, or be left out.")
     try:
-        return _spooled(cast(IO[bytes], gzip.GzipFile(fileobj=request.stream)), request.max_content_length)
+        return _spooled(request, cast(IO[bytes], gzip.GzipFile(fileobj=request.stream)))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UnreadableError("damaged_file", f"The body is not whole gzip ({error}). Send it again.") from None
 
@@ -107,8 +112,24 @@ def _defaults(kind: type[msgspec.Struct]) -> Any:
     return kind()
 
 
-def _spooled(stream: IO[bytes], limit: int | None, expected: int | None = None) -> Body:
-    chunks, size, file = [], 0, None
+def _read_small(stream: IO[bytes], expected: int) -> bytes:
+    body = b""
+    try:
+        while len(body) < expected and (chunk := stream.read(expected - len(body))):
+            body += chunk
+    except OSError:
+        raise _cut_short(len(body), expected) from None
+    if len(body) < expected:
+        raise _cut_short(len(body), expected)
+    return body
+
+
+def _cut_short(size: int, expected: int) -> UnreadableError:
+    return UnreadableError("body_cut_short", f"The body ended after {size:,} of {expected:,} bytes. Send it again.")
+
+
+def _spooled(request: Request, stream: IO[bytes], expected: int | None = None) -> Body:
+    chunks, size, file, limit = [], 0, None, request.max_content_length
     while size != expected and (
         chunk := stream.read(CHUNK_BYTES if expected is None else min(expected - size, CHUNK_BYTES))
     ):
@@ -117,13 +138,13 @@ def _spooled(stream: IO[bytes], limit: int | None, expected: int | None = None) 
         if limit is not None and size > limit:
             raise RequestEntityTooLarge
         if size > HELD_BYTES:
-            file = file or temporary_file()
+            file = file or temporary_file(request)
             with using_temporary_files():
                 file.writelines(chunks)
                 file.flush()
             chunks.clear()
     if expected is not None and size < expected:
-        raise UnreadableError("body_cut_short", f"The body ended after {size:,} of {expected:,} bytes. Send it again.")
+        raise _cut_short(size, expected)
     if file is None:
         return b"".join(chunks)
     file.seek(0)
@@ -135,8 +156,6 @@ def _check_small_body(body: bytes, content_type: str) -> None:
         raise UnreadableError(
             "empty_body", "The request has no data. Send JSON, or with curl --data-binary @table.csv."
         )
-    if body.startswith(b"{"):
-        return
     if content_type.startswith("application/json") and not body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
         decode_json(body)
         raise UnreadableError("invalid_json", 'The body must be a JSON object, such as {"X": [[1, 2]]}.')

@@ -5,21 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, cast
 
-from flask import Response, after_this_request
+from flask import Request
 
 from ridgeserve.errors import UnavailableError
+from ridgeserve.web import marks
 
 
-def temporary_file() -> BinaryIO:
+def temporary_file(request: Request) -> BinaryIO:
     """It is closed, and so deleted, once the reply has been sent."""
     with using_temporary_files():
         file = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115
-
-    @after_this_request
-    def close_afterwards(response: Response) -> Response:
-        response.call_on_close(file.close)
-        return response
-
+    request.environ.setdefault(marks.FILES, []).append(file)
     return file
 
 

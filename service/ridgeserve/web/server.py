@@ -59,8 +59,10 @@ class Server(BaseApplication):  # type: ignore[misc]
             "worker_tmp_dir": str(SHARED_MEMORY) if SHARED_MEMORY.is_dir() else None,
             "control_socket_disable": True,
             "logger_class": OwnLog,
-            # Else a header from this machine could change the path that is routed.
+            # No header may change the path or the scheme, so there is no need to check who sent it.
             "forwarder_headers": "",
+            "secure_scheme_headers": {},
+            "forwarded_allow_ips": "*",
             "pre_fork": self._hand_out_lane,
         }
         super().__init__()
@@ -68,6 +70,8 @@ class Server(BaseApplication):  # type: ignore[misc]
     def load_config(self) -> None:
         for name, value in self._settings.items():
             self.cfg.set(name, value)
+        # The parser reads some twenty settings for each request, and plain attributes are much quicker to read.
+        vars(self.cfg).update({name: setting.get() for name, setting in self.cfg.settings.items()})
 
     def load(self) -> Flask:
         service = Service(self.config, self._tally, self._rates)

@@ -31,9 +31,8 @@ def predict(service: Service, request: Request, ref: str) -> Response | Predicti
     as_csv = _prefers_csv(request)
     if payload.is_large_file:
         parts = (service.predict(served, table, options) for table in payload.parts(options, model.encoder))
-        return (
-            file_reply(csv_chunks(parts, model.outputs.names), CSV) if as_csv else file_reply(json_chunks(parts), JSON)
-        )
+        chunks = csv_chunks(parts, model.outputs.names) if as_csv else json_chunks(request, parts)
+        return file_reply(request, chunks, CSV if as_csv else JSON)
     prediction = service.predict(served, _table(request, payload, options, model), options)
     return Response(b"".join(csv_chunks([prediction], model.outputs.names)), content_type=CSV) if as_csv else prediction
 
