@@ -22,6 +22,7 @@ MOST_KERNEL_VALUES = 10**10
 MOST_REPLY_VALUES = 3_000_000
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations:
     _check_size(model, table.n_rows, options.top)
     asked = _asked_output(model, options.output)
@@ -41,7 +42,7 @@ def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations
         points = _influences(model, features, output, top)
         intercept = float(model.expansion.intercept[output])
         rest = float(values[output]) - intercept - sum(point.contribution for point in points)
-        if not math.isfinite(rest + float(np.abs(effects).max())):
+        if not math.isfinite(rest + float(np.abs(effects).max()) + float(baseline[output])):
             raise UnusableError("overflow", f"Explaining {table.place(row)} overflows. Check its values and units.")
         explanations.append(
             Explanation(
