@@ -120,8 +120,15 @@ class Search:
             grid = grids.penalty_grid(scale, usual, rows, engine.whole_grid, guess, least)
             if engine.by_blocks and not engine.whole_grid:  # each round repeats some passes, so take longer strides
                 grid = grid._replace(steps=range(-2, 3), stride=2)
+            elif sweep.learnt and not engine.whole_grid and self._trusts_learnt_penalty:
+                grid = grid._replace(steps=range(1))
             grids.walk(grid, evaluate)
         return sweep
+
+    @property
+    def _trusts_learnt_penalty(self) -> bool:
+        """It was tuned to the same end on each row's neighbours, and any other λ costs two factorisations."""
+        return self.plan.method.closed_form and self.plan.scheme == "loo" and self.plan.spec.effort != "best"
 
     def _score(self, sweep: Sweep, penalties: list[float]) -> None:
         """Add these penalties' scores to the sweep, in which only the leader keeps its predictions."""
