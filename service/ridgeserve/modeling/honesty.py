@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
+from ridgeserve.modeling.auto import target_sizes
 from ridgeserve.modeling.tuning.choice import Choice, Validation
 from ridgeserve.numerics.problem import Problem
 
@@ -25,15 +26,30 @@ class Unseen(NamedTuple):
 
 def corrected_for_tuning(choice: Choice, validation: Validation, problem: Problem) -> Unseen:
     rows, predicted = validation.scorer.held_out, validation.predicted
+    error, scoring = _relative_error(problem, rows, predicted), validation.scorer.scoring
     stretch = np.ones(len(problem))
     if learnt := choice.winner.learnt:
-        stretch[learnt.tuned_on] = learnt.optimism**0.5
+        stretch[learnt.tuned_on] = _stretch(error, *learnt.optimism)
     seen, unseen = _selection_losses(validation, problem.weights[rows], choice.plan.spec.seed)
-    scoring = validation.scorer.scoring
     if scoring != "error_rate" and unseen > seen > 0:
-        stretch *= (unseen / seen) ** (0.5 if scoring == "mse" else 1.0)
+        error *= float(np.square(stretch[rows]).mean())
+        stretch *= _stretch(error, (unseen / seen) ** (1 if scoring == "mse" else 2))
     corrected = predicted + (stretch[rows, None] - 1) * (predicted - problem.targets[rows])
     return Unseen(rows, predicted, corrected, max(unseen - seen, 0.0) if scoring == "error_rate" else 0.0)
+
+
+def _relative_error(problem: Problem, rows: Indices, predicted: Floats) -> float:
+    """The mean squared error, as a share of the targets' variance."""
+    errors = np.square((predicted - problem.targets[rows]) / target_sizes(problem)).mean(axis=1)
+    return float(np.average(errors, weights=problem.weights[rows]))
+
+
+def _stretch(error: float, factor: float, excess: float = 1.0) -> float:
+    """What multiplies `error` by the factor, but adds no more to it than `excess`, or than the targets' variance.
+
+    A factor that was measured on a few errors near 0 would blow larger ones up.
+    """
+    return float(np.sqrt(min(factor, 1 + min(excess, 1.0) / error))) if error else 1.0
 
 
 def _selection_losses(validation: Validation, weights: Floats, seed: int) -> tuple[float, float]:

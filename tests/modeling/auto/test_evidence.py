@@ -81,9 +81,8 @@ def test_information_matches_differences_of_the_exported_kernel(family):
 
 
 def covariance(candidate, sample):
-    kernel, penalty = to_kernel(candidate, LEVELS, sample.intercept)
-    matrix = Gram(kernel, sample.features).block(sample.features) + np.diag(penalty / sample.weights)
-    return candidate.parts[0].weight * matrix
+    matrix = Gram(to_kernel(candidate, LEVELS, sample.intercept), sample.features).block(sample.features)
+    return candidate.parts[0].weight * matrix + np.diag(candidate.variances[0] / sample.weights)
 
 
 @pytest.mark.usefixtures("double_precision")
@@ -99,7 +98,7 @@ def test_loss_is_the_gaussian_density_under_the_exported_kernel(family):
 def test_errors_are_those_of_refitting_the_exported_kernel(family):
     sample, evidence, candidate = setting(family)
     problem = Problem(sample.features, sample.targets, sample.weights, True)
-    kernel, penalty = to_kernel(candidate, LEVELS, True)
+    kernel, penalty = to_kernel(candidate, LEVELS, True), candidate.variances[0] / candidate.parts[0].weight
     errors = evidence.judge(candidate).errors
     for row in (0, 7, ROWS - 1):
         fit = ridge.fit(problem.take(np.delete(np.arange(ROWS), row)), kernel, penalty)

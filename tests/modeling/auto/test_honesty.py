@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from ridgeserve.modeling.prediction import predict
 from ridgeserve.modeling.spec import parse_spec
@@ -25,3 +26,20 @@ def test_the_reported_error_does_not_flatter_where_there_is_much_to_overfit():
         true.append(np.sqrt(np.mean(np.square(predict(model, table(features[90:])).predictions - targets[90:]))))
     assert np.mean(uncorrected) < 0.85 * np.mean(true)
     assert 0.9 < np.mean(reported) / np.mean(true) < 1.1
+
+
+def test_classes_that_can_be_parted_get_a_margin_and_an_error_rate_near_zero():
+    classes = np.arange(500) % 2
+    features = np.random.default_rng(0).normal(size=(500, 3)) + 6 * classes[:, None] * [1, 0, 0]
+    model = train(table(np.column_stack([features, classes])[:150]), parse_spec({"task": "classification"}))
+    assert np.mean(np.array(predict(model, table(features[150:])).predictions) != classes[150:]) < 0.01
+    assert model.info.metrics.error_rate < 0.02
+
+
+@pytest.mark.parametrize("rows", [3, 4, 5, 8])
+def test_a_few_rows_report_an_error_on_the_scale_of_the_target(rows):
+    random = np.random.default_rng(rows)
+    features = random.normal(size=(304, 2))
+    targets = 2 * features[:, 0] + 1 + 0.2 * random.normal(size=304)
+    model = train(table(np.column_stack([features, targets])[:rows]), parse_spec({}))
+    assert 0 < model.info.metrics.rmse < 3 * targets[:rows].std()

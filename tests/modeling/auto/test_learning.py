@@ -33,7 +33,7 @@ def random():
 
 def test_finds_the_features_and_the_category_that_matter(random):
     features = np.column_stack([random.normal(size=(700, 4)), random.integers(4, size=(700, 2))])
-    truth = np.sin(2 * features[:, 0]) + (features[:, 4] == 2)
+    truth = np.sin(2 * features[:, 0]) * (1 + (features[:, 4] == 2))
     learnt, model = learn(problem_of(features[:360], truth[:360] + 0.1 * random.normal(size=360)), (0, 0, 0, 0, 4, 4))
     assert rmse(model(features[360:]), truth[360:]) < 0.07
     main = learnt.kernel.terms[0]
@@ -85,11 +85,11 @@ def test_a_wide_table_keeps_the_few_features_that_matter(random):
     assert rmse(model(features[360:]), truth[360:]) < 0.5
 
 
-def test_copies_of_rows_change_nothing(random):
+def test_copies_of_rows_leave_the_fit_as_it_is(random):
     features = random.normal(size=(100, 2))
     problem = problem_of(features, features[:, 0] + random.normal(size=100))
-    (once, _), (thrice, _) = learn(problem), learn(problem.take(np.tile(np.arange(100), 3)))
-    assert thrice.penalty == pytest.approx(once.penalty, rel=0.01)
+    (_, once), (thrice, model) = learn(problem), learn(problem.take(np.tile(np.arange(100), 3)))
+    assert rmse(model(features), once(features)) < 0.03
     assert len(thrice.tuned_on) == 300
 
 
@@ -110,7 +110,8 @@ def test_light_rows_have_little_say(random):
         light, 3 * np.sin(3 * features[:, 1]), np.sin(3 * features[:, 0]) + 0.1 * random.normal(size=360)
     )
     learnt, model = learn(replace(problem_of(features, targets), weights=np.where(light, 1e-1, 1e3)))
-    assert rmse(model(features), np.sin(3 * features[:, 0])) < 0.06
+    new = random.uniform(-2, 2, size=(500, 2))
+    assert rmse(model(new), np.sin(3 * new[:, 0])) < 0.06  # with equal weights, 1.1
     assert learnt.penalty > 0.1  # on the scale of the weights
 
 
@@ -151,7 +152,7 @@ def awkward_problems():
 def test_awkward_tables_give_a_model_no_worse_than_the_mean(name, problem):
     learnt, model = learn(problem)
     assert 0 < learnt.least_penalty <= learnt.penalty < np.inf
-    assert 1 <= learnt.optimism < np.inf
+    assert 1 <= learnt.optimism.factor < np.inf
     fitted, plain = (
         np.average(np.square(problem.targets - guess), axis=0, weights=problem.weights)
         for guess in (model(problem.features), problem.offset)

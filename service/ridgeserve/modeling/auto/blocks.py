@@ -20,6 +20,7 @@ class Block:
         self.intercept = sample.intercept
         self.targets = sample.targets[rows] - sample.intercept * sample.targets[rows].mean(axis=0)
         self.weights = sample.weights[rows]
+        self.least_noise = sample.least_noise
         groups = sample.groups[rows]
         self.groups = groups if len(np.unique(groups)) < len(rows) else None
         self.fixed_sums: dict[str, Matrix] = {}  # by family, for `Pairs` to keep what does not change

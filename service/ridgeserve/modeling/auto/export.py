@@ -8,11 +8,11 @@ from ridgeserve.numerics.kernels import Kernel, Term
 from ridgeserve.numerics.warp import Warp
 
 
-def to_kernel(candidate: Candidate, levels: tuple[int, ...], intercept: bool) -> tuple[Kernel, float]:
-    """The kernel, with a first term of weight 1, and λ on that scale."""
+def to_kernel(candidate: Candidate, levels: tuple[int, ...], intercept: bool) -> Kernel:
+    """Scaled to a first term of weight 1."""
     unit = candidate.parts[0].weight
     terms = tuple(_term(part, part.weight / unit, len(levels), intercept) for part in candidate.parts)
-    return Kernel(terms, levels), candidate.variances[0] / unit
+    return Kernel(terms, levels)
 
 
 def _term(part: Part, weight: float, width: int, intercept: bool) -> Term:

@@ -10,7 +10,7 @@ from ridgeserve.modeling.auto.axes import deviations, find_axes
 from ridgeserve.modeling.auto.candidates import Candidate, Part
 from ridgeserve.modeling.auto.effort import BUDGETS, Effort
 from ridgeserve.modeling.auto.export import to_kernel
-from ridgeserve.modeling.auto.rehearsal import Outcome, Rehearsal
+from ridgeserve.modeling.auto.rehearsal import Optimism, Outcome, Rehearsal
 from ridgeserve.modeling.auto.sample import draw_sample
 from ridgeserve.modeling.auto.screening import screen
 from ridgeserve.modeling.auto.search import SMOOTH, Search
@@ -28,11 +28,11 @@ LEAST_PENALTY_SHARE = 1 / 30
 
 
 class Learnt(NamedTuple):
-    """`optimism` multiplies the squared leave-one-out residuals of the rows in `tuned_on`."""
+    """`optimism` is that of the rows in `tuned_on`."""
 
     kernel: Kernel
     penalty: float
-    optimism: float
+    optimism: Optimism
     tuned_on: Indices
     least_penalty: float
 
@@ -48,9 +48,9 @@ def learn_kernel(
     progress: Progress,
 ) -> Learnt:
     """The features in `trends` are sure of a linear term. Rows with the same value in `groups` are not independent."""
-    random, budget = np.random.default_rng(seed), BUDGETS[effort]
+    budget = BUDGETS[effort]
     most = max(min(MOST_ROWS, MOST_VALUES // len(levels)), budget.whole_rows)
-    sample = draw_sample(problem, levels, groups, most, random)
+    sample = draw_sample(problem, levels, groups, most, np.random.default_rng(seed))
     axes = find_axes(sample.features, levels)
     if axes and deviations(sample.targets).any():
         tuned, others = screen(axes, sample.targets, MOST_TUNED_AXES)
@@ -58,9 +58,19 @@ def learn_kernel(
         tick = stepper(progress, "learning the kernel", budget.steps(USUAL_PASSES) * min(len(sample), budget.rows))
         # The blocks are too small to gain from threads, and with one the result is the same on any number of cores.
         with threadpool_limits(1, "blas"):
-            outcome = Rehearsal(sample, search, random, tick).run()
+            outcome = Rehearsal(sample, search, np.random.default_rng(seed), tick).run()
     else:
-        outcome = Outcome(Candidate((Part.start(SMOOTH, axes),), np.zeros(2)), 1.0, np.arange(0))
-    kernel, noise = to_kernel(outcome.candidate, levels, problem.intercept)
-    penalty, tuned_on = noise * sample.unit, sample.origins[np.isin(sample.merged, outcome.rows)]
-    return Learnt(kernel, penalty, outcome.optimism, tuned_on, penalty * LEAST_PENALTY_SHARE)
+        outcome = Outcome(Candidate((Part.start(SMOOTH, axes),), np.zeros(2)), Optimism(), np.arange(0))
+    kernel, (own, shared) = to_kernel(outcome.candidate, levels, problem.intercept), outcome.candidate.variances
+    unit = sample.unit / outcome.candidate.parts[0].weight
+    own, shared = unit * (own + sample.least_noise), unit * shared
+    tuned_on = sample.origins[np.isin(sample.merged, outcome.rows)]
+    # The fit takes rows to be independent, so λ must also hold back what each row shares with its group.
+    return Learnt(kernel, own + shared * _group_size(groups), outcome.optimism, tuned_on, own * LEAST_PENALTY_SHARE)
+
+
+def _group_size(groups: Indices | None) -> float:
+    """That of a row's group, on average; 0 if every row is alone."""
+    if groups is None or (sizes := np.bincount(groups)[groups]).max() == 1:
+        return 0.0
+    return float(sizes.mean())

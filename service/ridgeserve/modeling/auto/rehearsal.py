@@ -26,11 +26,18 @@ TRIAL_CELLS = 4
 LEAST_ROWS_TO_POLISH = 1_500
 
 
+class Optimism(NamedTuple):
+    """How much tuning flatters the squared leave-one-out error: as a factor, and as a share of the targets' variance."""
+
+    factor: float = 1.0
+    excess: float = 0.0
+
+
 class Outcome(NamedTuple):
     """`rows` are those of the sample that the candidate was tuned on."""
 
     candidate: Candidate
-    optimism: float
+    optimism: Optimism
     rows: Indices
 
 
@@ -65,8 +72,9 @@ class Rehearsal:
         for fold in range(1, rehearsed):
             errors = whole.judge(self._draft(self._folds == fold).blended.candidate).errors
             unseen[whole.rows[folds == fold]] = errors[folds == fold]
-        honest, flattered = unseen[whole.rows][folds < rehearsed].sum(), after.errors[folds < rehearsed].sum()
-        optimism = float(honest / flattered) if 0 < flattered < honest < np.inf else 1.0
+        tried = folds < max(rehearsed, int(folds.min()) + 1)
+        honest, flattered = float(unseen[whole.rows][tried].mean()), float(after.errors[tried].mean())
+        optimism = Optimism(honest / flattered, honest - flattered) if 0 < flattered < honest < np.inf else Optimism()
         return Outcome(final, optimism, whole.rows)
 
     def _draft(self, kept_back: Mask) -> Draft:

@@ -11,17 +11,20 @@ from ridgeserve.numerics.problem import Problem
 
 # Lighter rows count as this share of the heaviest, to keep the blocks well conditioned.
 LEAST_WEIGHT = 1e-8
+# Classes that can be parted would pass for a noiseless step, and be parted with no margin.
+LEAST_CLASS_NOISE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Weights have a mean of 1, and are the problem's over `unit`. Row `origins[i]` there is row `merged[i]` here."""
+    """Weights have a mean of 1, and `unit` in the problem. Row `origins[i]` there is row `merged[i]` here."""
 
     features: Floats
     targets: Floats
     weights: Floats
     groups: Indices
     intercept: bool
+    least_noise: float
     unit: float
     origins: Indices
     merged: Indices
@@ -39,7 +42,8 @@ def draw_sample(
     shares = np.maximum(drawn.weights / drawn.weights.max(), LEAST_WEIGHT)
     copies = find_copies(drawn, levels)
     merged = np.arange(len(drawn)) if copies is None else copies
-    distinct = merge_copies(replace(drawn, targets=_even_targets(drawn), weights=shares), merged)
+    targets = (drawn.targets - drawn.offset) / target_sizes(drawn)
+    distinct = merge_copies(replace(drawn, targets=targets, weights=shares), merged)
     weights = distinct.weights / np.bincount(merged)
     first = origins[np.unique(merged, return_index=True)[1]]
     return Sample(
@@ -48,15 +52,20 @@ def draw_sample(
         weights=weights / weights.mean(),
         groups=first if groups is None else groups[first],
         intercept=problem.intercept,
-        unit=float(weights.mean() * drawn.weights.max()),
+        least_noise=LEAST_CLASS_NOISE if _has_classes(problem) else 0.0,
+        unit=float(distinct.weights.mean() * drawn.weights.max()),
         origins=origins,
         merged=merged,
     )
 
 
-def _even_targets(problem: Problem) -> Floats:
-    """Each target with a mean square of 1. Class indicators share one scale, or a rare class would count most."""
+def target_sizes(problem: Problem) -> Floats:
+    """Each target's root mean square. Class indicators share one, or a rare class would count most."""
     targets = problem.targets - problem.offset
     both_ways = np.vstack([targets, -targets])
-    sizes = deviations(both_ways.reshape(-1, 1) if (np.abs(problem.targets) == 1).all() else both_ways)
-    return targets / np.where(sizes > 0, sizes, 1.0)
+    sizes = deviations(both_ways.reshape(-1, 1) if _has_classes(problem) else both_ways)
+    return np.where(sizes > 0, sizes, 1.0)
+
+
+def _has_classes(problem: Problem) -> bool:
+    return bool((np.abs(problem.targets) == 1).all())

@@ -5,6 +5,7 @@ A finalist's parts are its main term, then perhaps a linear term, then perhaps a
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +23,19 @@ SMOOTH = "matern32"
 MOST_MOVES = 360
 # In nats: what a smoother family, the linear term and a fine term must each gain.
 SMOOTHER_PRICE, LINEAR_PRICE, FINE_PRICE = 6.0, 2.0, 10.0
+# Fewer rows cannot show that there is no trend.
+LEAST_ROWS_TO_DROP_LINEAR = 30
 # A fine term must also bring the squared error down to this share.
 FINE_ERROR = 0.98
 # A fine term starts at the scale that puts a row's third nearest neighbour this far away.
 FINE_REACH = 0.7
+
+
+class Find(NamedTuple):
+    """A candidate with a fine term, and the log evidence that this gains."""
+
+    gain: float
+    candidate: Candidate
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +56,8 @@ class Search:
             if rival.loss > smooth.loss - SMOOTHER_PRICE:
                 break
             smooth = rival
-        if any(_linear_gain(evidence, judged) > LINEAR_PRICE for judged in (smooth, rough)):
+        too_few = len(evidence.rows) < LEAST_ROWS_TO_DROP_LINEAR
+        if too_few or any(_linear_gain(evidence, judged) > LINEAR_PRICE for judged in (smooth, rough)):
             return [smooth.candidate, rough.candidate]
         return [self._with_trends_only(judged.candidate) for judged in (smooth, rough)]
 
@@ -55,13 +66,20 @@ class Search:
         return [without_weak_warps(self._descend(evidence, candidate, 4)) for candidate in finalists]
 
     def add_fine_term(self, evidence: Evidence, finalists: Sequence[Candidate]) -> list[Candidate]:
-        """Looks for short-ranged structure in what each finalist takes for noise. The best find goes to both."""
-        gains, extended = zip(*(self._with_fine_term(evidence, candidate) for candidate in finalists), strict=True)
-        best = int(np.argmax(gains))
-        if not gains[best] > FINE_PRICE:
+        """Looks for short-ranged structure in what each finalist takes for noise. The best find goes to both.
+
+        The term is first of the kind that the finalist lacks. A smooth finalist with a find then tries a smooth term.
+        """
+        bases = [self._descend(evidence, candidate, 2) for candidate in finalists]
+        finds = [self._with_fine_term(evidence, base, rough=not _is_rough(base.candidate)) for base in bases]
+        best = int(np.argmax([find.gain for find in finds]))
+        if not finds[best].gain > FINE_PRICE:
             return list(finalists)
-        grafted = Candidate((*finalists[1 - best].parts, extended[best].parts[-1]), extended[best].noise)
-        return [extended[best], self._descend(evidence, grafted, 4).candidate]
+        found = finds[best]
+        if not _is_rough(found.candidate):
+            found = max(found, self._with_fine_term(evidence, bases[best], rough=False), key=lambda find: find.gain)
+        grafted = Candidate((*finalists[1 - best].parts, found.candidate.parts[-1]), found.candidate.noise)
+        return [found.candidate, self._descend(evidence, grafted, 4).candidate]
 
     def refit(self, evidence: Evidence, finalists: Sequence[Candidate]) -> list[Candidate]:
         return [self._descend(evidence, candidate, 3).candidate for candidate in finalists]
@@ -88,14 +106,18 @@ class Search:
         trends = replace(linear, tuned={axis: linear.tuned[axis] for axis in self.trends}, others=())
         return replace(candidate, parts=(main, trends) if self.trends else (main,))
 
-    def _with_fine_term(self, evidence: Evidence, candidate: Candidate) -> tuple[float, Candidate]:
-        """The gain from a term of the other kind, which starts with half of the noise; and the result."""
-        fine = self._start(SMOOTH if candidate.parts[0].family == LAPLACIAN else LAPLACIAN)
+    def _with_fine_term(self, evidence: Evidence, before: Judged, *, rough: bool) -> Find:
+        """The term starts with half of the noise."""
+        base, fine = before.candidate, self._start(LAPLACIAN if rough else SMOOTH)
         scale = FINE_REACH / _neighbour_distance(fine, evidence.blocks[0])
-        fine = replace(fine, levels=np.log([candidate.variances[0] / 2, scale]))
-        start = Candidate((*candidate.parts, fine), candidate.noise - np.log([2, 1]))
-        before, after = self._descend(evidence, candidate, 2), self._descend(evidence, start, 7)
-        return before.surprise - after.surprise if after.error < FINE_ERROR * before.error else 0.0, after.candidate
+        fine = replace(fine, levels=np.log([base.variances[0] / 2, scale]))
+        after = self._descend(evidence, Candidate((*base.parts, fine), base.noise - np.log([2, 1])), 7)
+        pays = after.error < FINE_ERROR * before.error
+        return Find(before.surprise - after.surprise if pays else 0.0, after.candidate)
+
+
+def _is_rough(candidate: Candidate) -> bool:
+    return candidate.parts[0].family == LAPLACIAN
 
 
 def _linear_gain(evidence: Evidence, judged: Judged) -> float:

@@ -83,7 +83,8 @@ class Solved:
 def solve(block: Block, candidate: Candidate) -> Solved | None:
     """None if K is singular."""
     least = SINGLE_PRECISION_NOISE * sum(part.weight for part in candidate.parts) * block.weights.max()
-    solved = _solve_in(np.float32, block, candidate) if candidate.variances[0] > least else None
+    noisy = candidate.variances[0] + block.least_noise > least
+    solved = _solve_in(np.float32, block, candidate) if noisy else None
     return solved or _solve_in(np.float64, block, candidate)
 
 
@@ -94,7 +95,7 @@ def _solve_in(dtype: type, block: Block, candidate: Candidate) -> Solved | None:
     matrix = terms[0].values.copy() if grouped is None else terms[0].values + grouped
     for term in terms[1:]:
         matrix += term.values
-    matrix[np.diag_indices(len(matrix))] += noise
+    matrix[np.diag_indices(len(matrix))] += noise + block.least_noise / block.weights
 
     potrf, potri = get_lapack_funcs(("potrf", "potri"), (matrix,))
     factor, failed = potrf(matrix.T, lower=True, overwrite_a=True)
