@@ -1,13 +1,16 @@
-"""Requests a second beside scikit-learn behind Flask, and beside a Flask route that computes nothing.
+"""Requests a second beside scikit-learn behind Flask and a Flask route that computes nothing, then under retraining.
 
-Rounds alternate between the servers, and each figure is the median. Each peer gets the better of gunicorn's sync
-and threaded workers.
+The service checks a key, counts and logs every request. Rounds alternate between the servers, and each figure is the
+median. Each peer gets the better of gunicorn's sync and threaded workers. It needs wrk, and takes about three minutes.
 """
 
+import secrets
 import statistics
 import tempfile
 import threading
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -18,46 +21,53 @@ from ridgeserve.numerics.gram import Gram
 from ridgeserve.numerics.kernels import Kernel, Term
 from tests.services import Served, ok
 
-ROUNDS, SECONDS = 3, 2
+ROUNDS, SECONDS, BUSY_SECONDS = 3, 2, 30
 X, Y = synthetic(POINTS)
 QUERIES = synthetic(1_000, seed=1)[0].tolist()
 NAMES = [f"column_{index}" for index in range(FEATURES)]
+FIXED = {"X": X.tolist(), "y": Y.tolist(), "cv": "none", **PLAIN_RIDGE}
+ONE_ROW = {"X": QUERIES[:1]}
+KEY = secrets.token_hex(32)
+HEADERS = {"Authorization": f"Bearer {KEY}"}
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        peer = save_peer_model(Path(folder, "peer.joblib"))
-        service = stack.enter_context(Served(Path(folder, "home")))
-        fixed = {"X": X.tolist(), "y": Y.tolist(), "cv": "none", **PLAIN_RIDGE}
-        ok(service.http.post("/models/plain/train?wait=110", json=fixed))
-        records = [dict(zip([*NAMES, "y"], [*row, y], strict=True)) for row, y in zip(X.tolist(), Y, strict=True)]
-        ok(service.http.post("/models/auto/train?wait=110", json={"rows": records, "target": "y"}))
-        ours = ok(service.http.post("/models/plain/predict", json={"X": QUERIES}))["predictions"]
-        print(f"largest difference from scikit-learn's predictions: {abs(peer.predict(QUERIES) - ours).max():.1e}")
+    with tempfile.TemporaryDirectory() as folder, Served(Path(folder, "home"), RIDGESERVE_ADMIN_KEY=KEY) as service:
+        service.http.headers.update(HEADERS)
+        service.http.timeout = None
+        ok(service.http.post("/models/plain/train?wait=3600", json=FIXED))
+        beside_peers(service, Path(folder, "peer.joblib"))
+        while_retraining(service)
+        in_one_request(service)
 
-        def peers(model: Path | None) -> list[str]:
-            return [stack.enter_context(flask_peer(model, threads))[0] for threads in (1, 4)]
 
-        plain, auto = (f"{service.url}/models/{name}/predict" for name in ("plain", "auto"))
-        sklearn, one_row, by_name = peers(Path(folder, "peer.joblib")), {"X": QUERIES[:1]}, {"rows": records[:1]}
+def beside_peers(service: Served, saved: Path) -> None:
+    records = [dict(zip([*NAMES, "y"], [*row, y], strict=True)) for row, y in zip(FIXED["X"], FIXED["y"], strict=True)]
+    ok(service.http.post("/models/auto/train?wait=3600", json={"rows": records, "target": "y"}))
+    ours = ok(service.http.post("/models/plain/predict", json={"X": QUERIES}))["predictions"]
+    difference = abs(save_peer_model(saved).predict(QUERIES) - ours).max()
+    print(f"largest difference from scikit-learn's predictions: {difference:.1e}")
+    plain, auto = ([f"{service.url}/models/{name}/predict"] for name in ("plain", "auto"))
+    with ExitStack() as stack:
+        sklearn, nothing = (
+            [stack.enter_context(flask_peer(model, threads))[0] for threads in (1, 4)] for model in (saved, None)
+        )
         rate = _rates(
-            ours=([plain], one_row),
-            auto=([auto], by_name),
-            sklearn=(sklearn, one_row),
-            nothing=(peers(None), one_row),
-            ours_batch=([plain], {"X": QUERIES}),
+            ours=(plain, ONE_ROW),
+            auto=(auto, {"rows": [dict(zip(NAMES, QUERIES[0], strict=True))]}),
+            sklearn=(sklearn, ONE_ROW),
+            nothing=(nothing, ONE_ROW),
+            ours_batch=(plain, {"X": QUERIES}),
             sklearn_batch=(sklearn, {"X": QUERIES}),
         )
-        for title, mine, theirs, rows in (
-            ("one row, beside scikit-learn", "ours", "sklearn", 1),
-            ("one row, beside a route that computes nothing", "ours", "nothing", 1),
-            ("one row by column name to an `auto` model, beside scikit-learn", "auto", "sklearn", 1),
-            ("1,000 rows, beside scikit-learn", "ours_batch", "sklearn_batch", 1_000),
-        ):
-            figures = f"{rows * rate[mine]:,.0f} against {rows * rate[theirs]:,.0f} rows/s"
-            print(f"{title}: {figures}, {rate[mine] / rate[theirs]:.2f}×")
-        _while_retraining(service, plain, one_row, fixed)
-    _working_memory()
+    for title, mine, theirs, rows, target in (
+        ("one row, beside scikit-learn", "ours", "sklearn", 1, 2),
+        ("one row, beside a route that computes nothing", "ours", "nothing", 1, 0.6),
+        ("one row by column name to an `auto` model, beside scikit-learn", "auto", "sklearn", 1, 1),
+        ("1,000 rows, beside scikit-learn", "ours_batch", "sklearn_batch", 1_000, 2),
+    ):
+        figures = f"{rows * rate[mine]:,.0f} against {rows * rate[theirs]:,.0f} rows/s"
+        print(f"{title}: {figures}, {rate[mine] / rate[theirs]:.2f}× (target ≥ {target})", flush=True)
 
 
 def _rates(**loads: tuple[list[str], dict]) -> dict[str, float]:
@@ -65,34 +75,39 @@ def _rates(**loads: tuple[list[str], dict]) -> dict[str, float]:
     for _ in range(ROUNDS):
         for name, (urls, body) in loads.items():
             for url in urls:
-                load = wrk(url, body, SECONDS)
+                load = wrk(url, body, SECONDS, HEADERS)
                 assert not load.failures, name
                 found.setdefault((name, url), []).append(load.per_second)
     return {name: max(statistics.median(found[name, url]) for url in urls) for name, (urls, _) in loads.items()}
 
 
-def _while_retraining(service: Served, url: str, body: dict, training: dict) -> None:
-    idle, done, versions = wrk(url, body, 8), threading.Event(), []
-    content = service.http.build_request("POST", "/", json=training).content
+def while_retraining(service: Served) -> None:
+    url, done = f"{service.url}/models/plain/predict", threading.Event()
+    content = service.http.build_request("POST", "/", json=FIXED).content
 
-    def retrain() -> None:
+    def retrain() -> int:
+        promotions = 0
         while not done.is_set():
-            version = ok(service.http.post("/models/plain/train?wait=110", content=content))["result"]["version"]
+            version = ok(service.http.post("/models/plain/train?wait=3600", content=content))["result"]["version"]
             ok(service.http.put("/models/plain/aliases/prod", json={"version": version}))
-            versions.extend([] if done.is_set() else [version])
+            promotions += not done.is_set()
+        return promotions
 
-    thread = threading.Thread(target=retrain)
-    thread.start()
-    busy = wrk(url, body, 30)
-    done.set()
-    thread.join()
+    idle = wrk(url, ONE_ROW, BUSY_SECONDS // 3, HEADERS)
+    with ThreadPoolExecutor(1) as pool:
+        promotions = pool.submit(retrain)
+        try:
+            busy = wrk(url, ONE_ROW, BUSY_SECONDS, HEADERS)
+        finally:
+            done.set()
     print(
-        f"p99 over {len(versions)} retrainings and promotions: {busy.p99_ms:.1f} ms against {idle.p99_ms:.1f} ms "
-        f"idle, {busy.p99_ms / idle.p99_ms:.2f}×; {busy.failures} failed requests"
+        f"p99 over {promotions.result()} retrainings and promotions: {busy.p99_ms:.1f} ms against {idle.p99_ms:.1f} ms "
+        f"idle, {busy.p99_ms / idle.p99_ms:.2f}× (target ≤ 3); {busy.failures} failed requests, and "
+        f"{busy.per_second:,.0f} a second against {idle.per_second:,.0f}"
     )
 
 
-def _working_memory() -> None:
+def in_one_request(service: Served) -> None:
     gram = Gram(Kernel((Term("rbf", gamma=GAMMA),), (0,) * FEATURES), X)
     for rows in (10_000, 100_000):
         queries = synthetic(rows)[0]
@@ -101,7 +116,11 @@ def _working_memory() -> None:
             result = gram.dot(queries, Y[:, None])
         extra = tracemalloc.get_traced_memory()[1] - result.nbytes
         tracemalloc.stop()
-        print(f"working memory of the kernel sum for {rows:,} rows: {extra / 2**20:.2f} MB")
+        request = service.http.build_request("POST", "/models/plain/predict", json={"X": queries.tolist()})
+        started = time.perf_counter()
+        assert len(ok(service.http.send(request))["predictions"]) == rows
+        seconds = time.perf_counter() - started
+        print(f"{rows:,} rows in one request: {seconds:.2f} s; the kernel sum works in {extra / 2**20:.2f} MB")
 
 
 if __name__ == "__main__":

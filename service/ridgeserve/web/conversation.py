@@ -67,7 +67,9 @@ class Conversation:
             unread = _unread_bytes(request.body)
             is_stuck = unread > (0 if connection.owes_continue else SKIPPED_BYTES) or connection.is_given_up
             connection.owes_continue = False
-            goes_on = self._reply(*started, chunks, self._worker.alive and not is_stuck and not request.should_close())
+            status, headers = started
+            goes_on = self._worker.alive and not is_stuck and not request.should_close()
+            goes_on = self._reply(status, headers, chunks, goes_on)
         finally:
             if hasattr(chunks, "close"):
                 chunks.close()

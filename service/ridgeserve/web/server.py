@@ -71,7 +71,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         for name, value in self._settings.items():
             self.cfg.set(name, value)
         # The parser reads some twenty settings for each request, and plain attributes are much quicker to read.
-        vars(self.cfg).update({name: setting.get() for name, setting in self.cfg.settings.items()})
+        self.cfg.__dict__.update({name: setting.get() for name, setting in self.cfg.settings.items()})
 
     def load(self) -> Flask:
         service = Service(self.config, self._tally, self._rates)
