@@ -20,6 +20,7 @@ MOST_POINTS = 200
 CURVE_GRID = np.linspace(-1, 1, 201)
 PLANE_GRID = np.linspace(-1, 1, 49)
 PENALTIES = np.logspace(-6, 2, 41)
+MARGIN_SLACK = 1e-5
 
 _Place = Annotated[float, Meta(ge=-1, le=1)]
 _CurvePoint = tuple[_Place, Annotated[float, Meta(ge=-1e6, le=1e6)]]
@@ -76,7 +77,7 @@ class Curve(msgspec.Struct):
 class Boundary(msgspec.Struct):
     """`scores[j][i]` is f at (grid[i], grid[j]). `mistakes` and `support`, where α ≠ 0, are indices of points.
 
-    A method that has no solution gives no scores, and says why in `notes`.
+    A method that has no solution gives no scores, and says why in `notes`. One fitted by weights may give no `support`.
     """
 
     scores: list[list[float]]
@@ -123,7 +124,7 @@ def fit_boundaries(sketch: BoundarySketch) -> Boundaries:
     if not np.ptp(problem.targets):
         raise UnusableError("one_class", "All the `points` are of one class. Add a point of the other.")
     fitters = (perceptron.fit, svm.fit, logistic.fit)
-    return Boundaries(PLANE_GRID.tolist(), *(_boundary(fit, problem, sketch) for fit in fitters))
+    return Boundaries(PLANE_GRID.tolist(), *(_boundary(fit, problem, sketch, fit is svm.fit) for fit in fitters))
 
 
 def _problem(points: Floats) -> Problem:
@@ -147,12 +148,16 @@ def _mse(outputs: Floats, problem: Problem) -> list[float | None]:
     return [float(mse) if np.isfinite(mse) else None for mse in np.square(outputs - problem.targets).mean(axis=(1, 2))]
 
 
-def _boundary(fit: Fitter, problem: Problem, sketch: BoundarySketch) -> Boundary:
+def _boundary(fit: Fitter, problem: Problem, sketch: BoundarySketch, has_margin: bool) -> Boundary:
     try:
         expansion, rows, notes = fit(problem, sketch.kernel_on(2), sketch.penalty)
     except NoSolutionError as error:
         return Boundary([], [], [], [Note(error.code, error.message)])
     scores = expansion(np.stack(np.meshgrid(PLANE_GRID, PLANE_GRID), axis=-1).reshape(-1, 2))
-    wrong = (expansion(problem.features) > 0) != (problem.targets > 0)
+    outputs = expansion(problem.features)
+    wrong = (outputs > 0) != (problem.targets > 0)
+    if rows is None and has_margin:
+        # A linear fit keeps weights in place of α, but the margin still tells its support.
+        rows = np.flatnonzero(outputs * problem.targets < 1 + MARGIN_SLACK)
     support = [] if rows is None else sorted(rows.tolist())
     return Boundary(scores.reshape(len(PLANE_GRID), -1).tolist(), np.flatnonzero(wrong).tolist(), support, list(notes))

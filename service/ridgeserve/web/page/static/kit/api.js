@@ -53,7 +53,11 @@ function refusal(status, text) {
     const { code, message } = JSON.parse(text).error;
     return new ServiceError(status, code, message);
   } catch {
-    return new ServiceError(status, "unexpected_reply", `The answer was ${status}, and not the service's own. Check any proxy before it.`);
+    return new ServiceError(
+      status,
+      "unexpected_reply",
+      `The answer was ${status}, and not the service's own. Check any proxy before it.`,
+    );
   }
 }
 
@@ -68,7 +72,8 @@ export function formOf(file, settings) {
   return form;
 }
 
-export const modelPath = (name, version) => `models/${encodeURIComponent(name)}${version ? `@${encodeURIComponent(version)}` : ""}`;
+export const modelPath = (name, version) =>
+  `models/${encodeURIComponent(name)}${version ? `@${encodeURIComponent(version)}` : ""}`;
 
 /** Whether the key in use may train, explain and promote. Ask after another call, which has got a key if one is needed. */
 export async function mayTrain() {

@@ -13,14 +13,30 @@ export const badge = (text, tone) => h(tone ? `span.badge.${tone}` : "span.badge
 
 /** Each figure is [label, value, hint]. */
 export const figures = (list) =>
-  h("dl.figures", list.filter(Boolean).map(([label, value, hint]) => h("div", h("dt", label), h("dd", value), hint && h("dd.hint", hint))));
+  h(
+    "dl.figures",
+    list
+      .filter(Boolean)
+      .map(([label, value, hint]) => h("div", h("dt", label), h("dd", value), hint && h("dd.hint", hint))),
+  );
 
 /** A column is its title, or `numeric(title)`. A row is a list of cells. */
 export function table(label, columns, rows) {
   const kind = (tag, index) => (columns[index].numeric ? `${tag}.numeric` : tag);
-  const head = columns.map((column, index) => h(kind("th", index), { scope: "col" }, column.numeric ? column.title : column));
-  const body = rows.map((cells) => h("tr", cells.map((cell, index) => h(kind("td", index), cell))));
-  return h("div.scroll", { tabindex: 0 }, h("table", { "aria-label": label }, h("thead", h("tr", head)), h("tbody", body)));
+  const head = columns.map((column, index) =>
+    h(kind("th", index), { scope: "col" }, column.numeric ? column.title : column),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      cells.map((cell, index) => h(kind("td", index), cell)),
+    ),
+  );
+  return h(
+    "div.scroll",
+    { tabindex: 0 },
+    h("table", { "aria-label": label }, h("thead", h("tr", head)), h("tbody", body)),
+  );
 }
 
 export const numeric = (title) => ({ title, numeric: true });
@@ -49,5 +65,7 @@ export function signedBars(entries) {
 export function largest(entries, limit, noun) {
   const sorted = entries.toSorted((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const rest = sorted.length > limit + 1 ? sorted.splice(limit) : [];
-  return rest.length ? [...sorted, [`${rest.length} other ${noun}`, rest.reduce((sum, [, value]) => sum + value, 0)]] : sorted;
+  return rest.length
+    ? [...sorted, [`${rest.length} other ${noun}`, rest.reduce((sum, [, value]) => sum + value, 0)]]
+    : sorted;
 }

@@ -17,7 +17,12 @@ await document.fonts.load("12px Inter", "aλ").catch(() => {});
 /** A colour of base.css, which writes them as #rrggbb. */
 export function colour(name, opacity = 1) {
   if (!colours.has(name)) colours.set(name, getComputedStyle(document.body).getPropertyValue(`--${name}`).trim());
-  return colours.get(name) + Math.round(opacity * 255).toString(16).padStart(2, "0");
+  return (
+    colours.get(name) +
+    Math.round(opacity * 255)
+      .toString(16)
+      .padStart(2, "0")
+  );
 }
 
 /** `describe` gives `{ datasets, x, y, legend, tooltip }`. It is called again by `redraw`, and when the colours change. */
@@ -35,13 +40,25 @@ export function chart(label, signal, describe, plugins = []) {
 }
 
 function configured({ datasets, x, y, legend = true, tooltip }) {
-  const labels = { color: colour("muted"), usePointStyle: true, boxHeight: 10, generateLabels: () => datasets.filter(({ label }) => label).map(legendEntry) };
+  const labels = {
+    color: colour("muted"),
+    usePointStyle: true,
+    boxHeight: 10,
+    generateLabels: () => datasets.filter(({ label }) => label).map(legendEntry),
+  };
   const plugins = {
     legend: { display: legend, position: "bottom", labels, onClick: null },
-    tooltip: { enabled: Boolean(tooltip), displayColors: false, callbacks: { title: () => "", label: ({ raw, dataset }) => tooltip(raw, dataset) } },
+    tooltip: {
+      enabled: Boolean(tooltip),
+      displayColors: false,
+      callbacks: { title: () => "", label: ({ raw, dataset }) => tooltip(raw, dataset) },
+    },
   };
   const interaction = { mode: "nearest", intersect: false };
-  return { data: { datasets }, options: { scales: { x, y }, plugins, interaction, ...(tooltip ? {} : { events: [] }) } };
+  return {
+    data: { datasets },
+    options: { scales: { x, y }, plugins, interaction, ...(tooltip ? {} : { events: [] }) },
+  };
 }
 
 const legendEntry = ({ label, showLine, fill, backgroundColor, borderDash }) => ({
@@ -60,7 +77,14 @@ export function axis(title, { format = (value) => number(value, 10), ticks, ...o
     title: { display: true, text: title, color: colour("muted") },
     grid: { color: colour("line", 0.6), tickLength: 6, tickColor: "transparent" },
     border: { color: colour("line") },
-    ticks: { color: colour("muted"), maxTicksLimit: 7, maxRotation: 0, includeBounds: false, callback: (value) => format(value), ...ticks },
+    ticks: {
+      color: colour("muted"),
+      maxTicksLimit: 7,
+      maxRotation: 0,
+      includeBounds: false,
+      callback: (value) => format(value),
+      ...ticks,
+    },
     ...options,
   };
 }
@@ -72,7 +96,8 @@ export function logAxis(title, options) {
     const step = Math.ceil((high - low) / 7) || 1;
     const multiples = high - low < 0.7 ? [1, 2, 3, 4, 5, 6, 7, 8, 9] : high - low < 2.2 ? [1, 2, 5] : [1];
     const values = [];
-    for (let power = Math.floor(low / step) * step; power <= high; power += step) values.push(...multiples.map((each) => Number(`${each}e${power}`)));
+    for (let power = Math.floor(low / step) * step; power <= high; power += step)
+      values.push(...multiples.map((each) => Number(`${each}e${power}`)));
     scale.ticks = values.filter((value) => value >= scale.min && value <= scale.max).map((value) => ({ value }));
   };
   return axis(title, { type: "logarithmic", afterBuildTicks, ticks: { maxTicksLimit: 12 }, ...options });
@@ -89,7 +114,14 @@ export const line = (label, data, color, options) => ({
   ...options,
 });
 
-export const dots = (label, data, color, options) => ({ label, data, backgroundColor: color, borderWidth: 0, pointRadius: 3, ...options });
+export const dots = (label, data, color, options) => ({
+  label,
+  data,
+  backgroundColor: color,
+  borderWidth: 0,
+  pointRadius: 3,
+  ...options,
+});
 
 /** Two datasets, with the area between them filled. */
 export const band = (label, lower, upper, color) => [

@@ -12,7 +12,7 @@ const WARNINGS = new Set([
   "worse_on_latest",
   "worse_than_serving",
 ]);
-const NOTES_SHOWN = 5;
+const NOTES_SHOWN = 4;
 
 export const loading = (text) => h("div.placeholder", { role: "status" }, h("span.spinner"), `${text}…`);
 
@@ -22,14 +22,24 @@ export const empty = (iconName, title, text, ...actions) =>
   h("section.card.empty", icon(iconName), h("h2", title), h("p.muted", prose(text)), h("div.row", actions));
 
 export const noModels = () =>
-  empty("model", "No models yet", "Train one on a table of your own, or on the example.", h("a.button.primary", { href: "#/train" }, "Train a model"));
+  empty(
+    "model",
+    "No models yet",
+    "Train one on a table of your own, or on the example.",
+    h("a.button.primary", { href: "#/train" }, "Train a model"),
+  );
 
 export function failure(error, retry) {
   if (error.name === "AbortError") return null;
   // Only the service's errors have a status. Any other is a fault in this page.
   if (error.status === undefined) reportError(error);
   if (error.status === 401 && retry) {
-    return empty("key", "This service needs a key", "Its owner makes one with `ridgeserve keys create`.", h("button.primary", { onclick: retry }, "Enter a key"));
+    return empty(
+      "key",
+      "This service needs a key",
+      "Its owner makes one with `ridgeserve keys create`.",
+      h("button.primary", { onclick: retry }, "Enter a key"),
+    );
   }
   const again = retry && h("button.small", { type: "button", onclick: retry }, "Try again");
   return h("div.notice.error", { role: "alert" }, icon("warning"), h("p", prose(error.message)), again);
@@ -40,10 +50,16 @@ export function notes(list) {
   const items = list
     .toSorted((a, b) => WARNINGS.has(b.code) - WARNINGS.has(a.code))
     .map(({ code, message }) =>
-      WARNINGS.has(code) ? h("div.notice.warning", icon("warning"), h("p", prose(message))) : h("div.notice", icon("note"), h("p", prose(message))),
+      WARNINGS.has(code)
+        ? h("div.notice.warning", icon("warning"), h("p", prose(message)))
+        : h("div.notice", icon("note"), h("p", prose(message))),
     );
   const rest = items.length > NOTES_SHOWN + 1 ? items.splice(NOTES_SHOWN) : [];
-  return h("div.notes", items, rest.length > 0 && h("details", h("summary", `${rest.length} more notes`), h("div.notes", rest)));
+  return h(
+    "div.notes",
+    items,
+    rest.length > 0 && h("details", h("summary.more", `${rest.length} more notes`), h("div.notes", rest)),
+  );
 }
 
 /** The service's messages put settings in backticks. */

@@ -7,13 +7,22 @@ let lastId = 0;
 export function field(label, control, hint) {
   control.id ||= `field-${++lastId}`;
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  return h("div.field", h("label", { for: control.id }, label), control, hint && h("small", { id: `${control.id}-hint` }, hint));
+  return h(
+    "div.field",
+    h("label", { for: control.id }, label),
+    control,
+    hint && h("small", { id: `${control.id}-hint` }, hint),
+  );
 }
 
 /** Each option is a value, or [value, label]. */
 export function select(options, attributes = {}) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return h("select", attributes, pairs.map(([value, label]) => h("option", { value }, label)));
+  return h(
+    "select",
+    attributes,
+    pairs.map(([value, label]) => h("option", { value }, label)),
+  );
 }
 
 export const checkbox = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
@@ -21,8 +30,13 @@ export const checkbox = (label, attributes) => h("label.check", h("input", { typ
 /** Radio buttons drawn as one control. Options are [value, label]. */
 export function segmented(label, options, chosen, onChoice) {
   const name = `field-${++lastId}`;
-  const radio = (value) => h("input", { type: "radio", name, checked: value === chosen, onchange: () => onChoice(value) });
-  return h("div.segmented", { role: "radiogroup", "aria-label": label }, options.map(([value, text]) => h("label", radio(value), h("span", text))));
+  const radio = (value) =>
+    h("input", { type: "radio", name, checked: value === chosen, onchange: () => onChoice(value) });
+  return h(
+    "div.segmented",
+    { role: "radiogroup", "aria-label": label },
+    options.map(([value, text]) => h("label", radio(value), h("span", text))),
+  );
 }
 
 export function dropZone(title, onFile) {

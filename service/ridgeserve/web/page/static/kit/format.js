@@ -1,16 +1,21 @@
 // Numbers, dates and cells as people read them.
 
-const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 const formats = new Map();
 
 /** To `digits` significant digits, but never rounding the whole part. */
 export function number(value, digits = 4) {
   if (!Number.isFinite(value)) return "–";
   const size = Math.abs(value);
-  if (size && (size < 1e-4 || size >= 1e12)) return scientific(value, digits);
+  if (size && (size < 1e-4 || size >= 1e12)) {
+    const [mantissa, exponent] = value.toExponential(digits - 1).split("e");
+    return `${Number(mantissa)}e${Number(exponent)}`.replaceAll("-", "−");
+  }
   const shown = Math.min(Math.max(digits, Math.floor(Math.log10(size)) + 1), 17);
   if (!formats.has(shown)) formats.set(shown, new Intl.NumberFormat("en", { maximumSignificantDigits: shown }));
-  return formats.get(shown).format(value || 0).replace("-", "−");
+  return formats
+    .get(shown)
+    .format(value || 0)
+    .replace("-", "−");
 }
 
 /** With digits enough to tell apart values that differ by `spread`. */
@@ -19,22 +24,18 @@ export function numberWithin(value, spread) {
   return number(value, Math.min(Math.max(needed, 3), 15));
 }
 
-function scientific(value, digits) {
-  const [mantissa, exponent] = value.toExponential(digits - 1).split("e");
-  const power = `10${exponent.replace("+", "").replace("-", "⁻").replace(/\d/g, (digit) => SUPERSCRIPTS[digit])}`;
-  return Number(mantissa) === 1 ? power : `${number(Number(mantissa), digits)}×${power}`;
-}
-
 export const signed = (value) => (value > 0 ? "+" : "") + number(value, 3);
 
 /** A share that is not quite 0 or 1 never reads as certain. */
 export function percent(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
   if (share < 1 && share >= 0.9995) return ">99.9%";
-  return `${number(Math.round(share * 1000) / 10)}%`;
+  return `${(share * 100).toFixed(1)}%`;
 }
 
-export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const roundPercent = (share) => `${number(share * 100)}%`;
+
+export const count = (amount, noun) => `${number(amount)}\u00a0${noun}${amount === 1 ? "" : "s"}`;
 
 export function bytes(size) {
   const power = Math.min(Math.floor(Math.log10(size || 1) / 3), 3);

@@ -27,7 +27,12 @@ async function prompt(problem) {
   const answer = await dialog(
     "This service needs a key",
     [
-      h("p.muted", "Its owner makes one with ", h("code", "ridgeserve keys create"), ". It is kept until you close this tab."),
+      h(
+        "p.muted",
+        "Its owner makes one with ",
+        h("code", "ridgeserve keys create"),
+        ". It is kept until you close this tab.",
+      ),
       problem && h("p.bad", { role: "alert" }, problem),
       field("API key", input),
     ],

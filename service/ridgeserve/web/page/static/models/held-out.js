@@ -13,12 +13,16 @@ const MOST_CLASSES = 10;
 
 export function heldOut(model, sample, signal) {
   if (!sample) return absent("This version has no out-of-sample predictions, as it was imported or not validated.");
-  const size = sample.index.length < model.rows && h("small", `${number(sample.index.length)} of ${count(model.rows, "row")}.`);
+  const size =
+    sample.index.length < model.rows && h("small", `${number(sample.index.length)} of ${count(model.rows, "row")}.`);
   return [model.classes ? confusion(model.classes, sample) : scatter(targetsOf(model), sample, signal), size];
 }
 
 function scatter(targets, { index, actual, predicted }, signal) {
-  const chooser = select(targets.map((name, place) => [place, name]), { onchange: () => plot.redraw() });
+  const chooser = select(
+    targets.map((name, place) => [place, name]),
+    { onchange: () => plot.redraw() },
+  );
   const plot = chart("Predicted against actual values", signal, () => {
     const own = (value) => [value].flat()[chooser.value];
     const points = index.map((row, place) => ({ x: own(actual[place]), y: own(predicted[place]), row }));
@@ -29,36 +33,70 @@ function scatter(targets, { index, actual, predicted }, signal) {
     return {
       x: axis(`Actual ${targets[chooser.value]}`, range),
       y: axis("Predicted", range),
-      datasets: [line("", ends.map((end) => ({ x: end, y: end })), colour("muted"), DASHED), dots("", points, colour("accent", 0.45))],
+      datasets: [
+        line(
+          "",
+          ends.map((end) => ({ x: end, y: end })),
+          colour("muted"),
+          DASHED,
+        ),
+        dots("", points, colour("accent", 0.45)),
+      ],
       legend: false,
-      tooltip: ({ x, y, row }) => (row == null ? "A perfect prediction" : `Row ${row}: ${cell(x)}, predicted ${numberWithin(y, margin)}`),
+      tooltip: ({ x, y, row }) =>
+        row == null ? "A perfect prediction" : `Row ${row}: ${cell(x)}, predicted ${numberWithin(y, margin)}`,
     };
   });
   return [targets.length > 1 && field("Target", chooser), plot.element];
 }
 
 function confusion(classes, { actual, predicted }) {
-  const pairs = Map.groupBy(actual.map((label, place) => [label, predicted[place]]), (pair) => JSON.stringify(pair));
+  const pairs = Map.groupBy(
+    actual.map((label, place) => [label, predicted[place]]),
+    (pair) => JSON.stringify(pair),
+  );
   if (classes.length > MOST_CLASSES) {
-    const mistakes = [...pairs.values()].filter(([[truth, guess]]) => truth !== guess).sort((a, b) => b.length - a.length);
+    const mistakes = [...pairs.values()]
+      .filter(([[truth, guess]]) => truth !== guess)
+      .sort((a, b) => b.length - a.length);
     const rows = mistakes.slice(0, MOST_CLASSES).map((same) => [...same[0].map(cell), number(same.length)]);
-    return rows.length ? table("Commonest mistakes", ["Actual", "Mistaken for", numeric("Rows")], rows) : absent("Every row got its own class.");
+    return rows.length
+      ? table("Commonest mistakes", ["Actual", "Mistaken for", numeric("Rows")], rows)
+      : absent("Every row got its own class.");
   }
   const row = (truth) => {
     const counts = classes.map((guess) => pairs.get(JSON.stringify([truth, guess]))?.length ?? 0);
     const total = counts.reduce((sum, each) => sum + each) || 1;
-    const tally = (amount, place) => h(classes[place] === truth ? "span.tally" : "span.tally.wrong", { "--share": amount && 0.25 + (0.75 * amount) / total }, number(amount));
+    const tally = (amount, place) =>
+      h(
+        classes[place] === truth ? "span.tally" : "span.tally.wrong",
+        { "--share": amount && 0.25 + (0.75 * amount) / total },
+        number(amount),
+      );
     return [h("strong", cell(truth)), ...counts.map(tally)];
   };
-  return h("div.confusion", table("Confusion matrix", ["Actual ↓ Predicted →", ...classes.map(cell)], classes.map(row)));
+  return h(
+    "div.confusion",
+    table("Confusion matrix", ["Actual ↓ Predicted →", ...classes.map(cell)], classes.map(row)),
+  );
 }
 
 export function worstRows(model, rows) {
   if (!rows.length) return null;
-  const shown = (value) => (model.classes ? cell(value) : [value].flat().map((each, index) => numberWithin(each, rmseOf(model, targetsOf(model)[index]))).join(", "));
+  const shown = (value) =>
+    model.classes
+      ? cell(value)
+      : [value]
+          .flat()
+          .map((each, index) => numberWithin(each, rmseOf(model, targetsOf(model)[index])))
+          .join(" · ");
   const leading = [
     [model.classes ? "Actual" : numeric("Actual"), (row) => shown(row.target)],
     [model.classes ? "Predicted" : numeric("Predicted"), (row) => shown(row.predicted)],
   ];
-  return card("Hardest rows", "The largest out-of-sample errors, which are often mistakes in the data. Rows count from 0.", rowsTable("Hardest rows", model, rows, leading));
+  return card(
+    "Hardest rows",
+    "The largest out-of-sample errors, which are often mistakes in the data. Rows count from 0.",
+    rowsTable("Hardest rows", model, rows, leading),
+  );
 }

@@ -14,10 +14,15 @@ const BARS_SHOWN = 10;
 
 export function report(model, mayDiagnose, signal) {
   const diagnostics = mayDiagnose && request("GET", `${modelPath(model.name, model.version)}/diagnostics`, { signal });
-  const diagnosed = (render) => (diagnostics ? awaiting(diagnostics, "Working it out", render) : absent("This needs a key with the `train` role."));
+  const diagnosed = (render) =>
+    diagnostics ? awaiting(diagnostics, "Working it out", render) : absent("This needs a key with the `train` role.");
   const extras = h("div.stack");
   // The cards above show a failure, so here it is let pass.
-  if (diagnostics) diagnostics.then((found) => extras.append(...[weights(found), worstRows(model, found.worst_rows)].filter(Boolean)), () => {});
+  if (diagnostics)
+    diagnostics.then(
+      (found) => extras.append(...[weights(found), worstRows(model, found.worst_rows)].filter(Boolean)),
+      () => {},
+    );
   return [
     h("header.section", h("h2", `Version ${model.version}`), h("p.muted", recipeOf(model))),
     headline(model),
@@ -25,10 +30,22 @@ export function report(model, mayDiagnose, signal) {
     byTarget(model.metrics?.targets),
     h(
       "div.pair",
-      card("Predicted against actual", "Each row as predicted by a fit that had not seen it.", diagnosed((found) => heldOut(model, found.held_out, signal))),
+      card(
+        "Predicted against actual",
+        "Each row as predicted by a fit that had not seen it.",
+        diagnosed((found) => heldOut(model, found.held_out, signal)),
+      ),
       card("Column importances", "Each column's share of how far predictions move.", importances(model)),
-      card("Cross-validation", "A small λ follows the noise, and a large one misses the pattern.", validation(model.cv, signal)),
-      card("Spectrum", "Directions whose eigenvalue is below λ are damped.", diagnosed((found) => spectrum(model, found, signal))),
+      card(
+        "Cross-validation",
+        "A small λ follows the noise, and a large one misses the pattern.",
+        validation(model.cv, signal),
+      ),
+      card(
+        "Spectrum",
+        "Directions whose eigenvalue is below λ are damped.",
+        diagnosed((found) => spectrum(model, found, signal)),
+      ),
     ),
     extras,
     settings(model),
@@ -41,9 +58,15 @@ function headline({ metrics, rows, points, classes }) {
   if (!error) return figures([["Error", "Not measured", "It was imported, or trained without validation."], size]);
   const latest = errorOf(metrics.latest_fifth);
   return figures([
-    [`${error.label} on unseen rows`, error.text, h(error.value < error.baseline ? "span.good" : "span.bad", error.verdict)],
+    [
+      `${error.label} on unseen rows`,
+      error.text,
+      h(error.value < error.baseline ? "span.good" : "span.bad", error.verdict),
+    ],
     ["Baseline", error.baselineText, classes ? "always the commonest class" : "always the mean"],
-    classes ? ["Accuracy", percent(metrics.accuracy), `among ${classes.length} classes`] : ["R²", number(metrics.r2, metrics.r2 > 0.999 ? 6 : 3), "share of the variance explained"],
+    classes
+      ? ["Accuracy", percent(metrics.accuracy), `among ${classes.length} classes`]
+      : ["R²", number(metrics.r2, metrics.r2 > 0.999 ? 6 : 3), "share of the variance explained"],
     !classes && ["Mean absolute error", number(metrics.mae), `baseline ${number(metrics.baseline_mae)}`],
     latest && ["On the latest fifth", latest.text, "predicted from earlier rows"],
     size,
@@ -52,9 +75,19 @@ function headline({ metrics, rows, points, classes }) {
 
 function byTarget(targets) {
   if (!targets) return null;
-  const rows = Object.entries(targets).map(([name, own]) => [name, number(own.rmse), number(own.baseline_rmse), number(own.r2, 3), number(own.mae)]);
+  const rows = Object.entries(targets).map(([name, own]) => [
+    name,
+    number(own.rmse),
+    number(own.baseline_rmse),
+    number(own.r2, 3),
+    number(own.mae),
+  ]);
   const columns = ["Target", ...["RMSE", "Baseline", "R²", "Mean absolute error"].map(numeric)];
-  return card("Error by target", "The figures above average over the targets, whatever their units.", table("Error by target", columns, rows));
+  return card(
+    "Error by target",
+    "The figures above average over the targets, whatever their units.",
+    table("Error by target", columns, rows),
+  );
 }
 
 function importances(model) {
@@ -64,13 +97,19 @@ function importances(model) {
 
 function weights({ weights, intercept }) {
   if (!weights) return null;
-  const row = ([name, values]) => [name, [values].flat().map(signed).join(", ")];
+  const row = ([name, values]) => [name, [values].flat().map(signed).join(" · ")];
   const rows = [...Object.entries(weights), ["(intercept)", intercept]].map(row);
   const several = Array.isArray(intercept) ? " There is one for each target or class, in order." : "";
-  return card("Linear weights", `What one unit more of a feature adds.${several}`, table("Linear weights", ["Feature", numeric("Weight")], rows));
+  return card(
+    "Linear weights",
+    `What one unit more of a feature adds.${several}`,
+    table("Linear weights", ["Feature", numeric("Weight")], rows),
+  );
 }
 
 function settings(model) {
-  const entries = Object.entries(model.settings).map(([name, value]) => h("div", h("dt", name), h("dd", [value].flat().map(cell).join(", "))));
+  const entries = Object.entries(model.settings).map(([name, value]) =>
+    h("div", h("dt", name), h("dd", [value].flat().map(cell).join(", "))),
+  );
   return h("details.card", h("summary", "Settings, as resolved"), h("dl.settings", entries));
 }

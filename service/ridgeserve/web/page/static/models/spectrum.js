@@ -16,7 +16,16 @@ export function spectrum(model, diagnostics, signal) {
       y: logAxis("Eigenvalue", { min: Math.min(...heights) / 2, max: Math.max(...heights) * 2 }),
       datasets: [
         line("Eigenvalues", points, colour("accent"), { pointRadius: points.length < 40 ? 3 : 0 }),
-        ...(penalty ? [line(`λ = ${number(penalty, 3)}`, across.map((x) => ({ x, y: penalty })), colour("second"), DASHED)] : []),
+        ...(penalty
+          ? [
+              line(
+                `λ = ${number(penalty, 3)}`,
+                across.map((x) => ({ x, y: penalty })),
+                colour("second"),
+                DASHED,
+              ),
+            ]
+          : []),
       ],
       tooltip: ({ x, y }, dataset) => (dataset.borderDash ? dataset.label : `Eigenvalue ${number(x)}: ${number(y)}`),
     };

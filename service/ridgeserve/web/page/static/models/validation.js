@@ -4,13 +4,13 @@ import { badge, numeric, table } from "../kit/blocks.js";
 import { DASHED, axis, band, chart, colour, dots, line, logAxis } from "../kit/chart.js";
 import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
-import { number, percent } from "../kit/format.js";
+import { number, percent, roundPercent } from "../kit/format.js";
 import { kernelName } from "../kit/model.js";
 
 const SCORINGS = {
   mse: { title: "RMSE", shown: Math.sqrt, format: number },
   loss: { title: "Loss", shown: Number, format: number },
-  error_rate: { title: "Error rate", shown: Number, format: percent },
+  error_rate: { title: "Error rate", shown: Number, format: percent, tick: roundPercent },
 };
 const MOST_RIVALS = 8;
 
@@ -20,7 +20,10 @@ export function validation(report, signal) {
   const own = sweeps.get(shapeOf(report.best));
   if (own.length < 2) return candidates(report);
   const least = (sweep) => Math.min(...sweep.map((candidate) => candidate[report.scoring]));
-  const rivals = [...sweeps.values()].filter((sweep) => sweep !== own).sort((a, b) => least(a) - least(b)).slice(0, MOST_RIVALS);
+  const rivals = [...sweeps.values()]
+    .filter((sweep) => sweep !== own)
+    .sort((a, b) => least(a) - least(b))
+    .slice(0, MOST_RIVALS);
   return [
     chart("Cross-validated and training error over λ", signal, () => curve(report, own, rivals)).element,
     h("details", h("summary", "The best candidates"), candidates(report)),
@@ -28,11 +31,13 @@ export function validation(report, signal) {
 }
 
 function shapeOf({ kernel, gamma, degree, nu }) {
-  return [kernelName(kernel), gamma && `γ = ${number(gamma, 3)}`, degree && `degree ${degree}`, nu && `ν = ${nu}`].filter(Boolean).join(", ");
+  return [kernelName(kernel), gamma && `γ = ${number(gamma, 3)}`, degree && `degree ${degree}`, nu && `ν = ${nu}`]
+    .filter(Boolean)
+    .join(", ");
 }
 
 function curve({ best, scoring }, own, rivals) {
-  const { title, shown, format } = SCORINGS[scoring];
+  const { title, shown, format, tick } = SCORINGS[scoring];
   const penalties = own.map(({ lambda }) => lambda);
   // A logarithmic axis has no 0, so λ = 0 stands at a power of ten below the others.
   const zeroAt = 10 ** Math.floor(Math.log10(Math.min(...penalties.filter(Boolean))) - 1);
@@ -43,21 +48,39 @@ function curve({ best, scoring }, own, rivals) {
       .sort((a, b) => a.x - b.x);
   const validated = (candidate) => candidate[scoring];
   const offBy = (sign) => points(own, (candidate) => candidate[scoring] + sign * candidate.std_error);
-  const [main, training, upper] = [points(own, validated), points(own, (candidate) => candidate[`train_${scoring}`]), offBy(1)];
+  const [main, training, upper] = [
+    points(own, validated),
+    points(own, (candidate) => candidate[`train_${scoring}`]),
+    offBy(1),
+  ];
   const bestValue = shown(best[scoring]);
   const highest = Math.max(...[...upper, ...training].map(({ y }) => y));
   const isSteep = scoring !== "error_rate" && bestValue > 0 && highest > 10 * bestValue;
-  const x = logAxis("Penalty λ", { min: main[0].x, max: main.at(-1).x, format: (value) => (value === zeroAt ? "0" : number(value)) });
+  const x = logAxis("Penalty λ", {
+    min: main[0].x,
+    max: main.at(-1).x,
+    format: (value) => (value === zeroAt ? "0" : number(value)),
+  });
   if (penalties.includes(0)) x.afterBuildTicks = withTick(x.afterBuildTicks, zeroAt);
   return {
     x,
-    y: isSteep ? logAxis(title, { min: bestValue / 4, max: highest * 1.2 }) : axis(title, { format, min: 0, max: highest * 1.1 || 1 }),
+    y: isSteep
+      ? logAxis(title, { min: bestValue / 4, max: highest * 1.2 })
+      : axis(title, { format: tick, min: 0, max: highest * 1.1 || 1 }),
     datasets: [
-      dots("Chosen", points([best], validated), colour("accent"), { pointRadius: 6, pointHoverRadius: 7, borderWidth: 2, borderColor: colour("surface"), clip: false }),
+      dots("Chosen", points([best], validated), colour("accent"), {
+        pointRadius: 6,
+        pointHoverRadius: 7,
+        borderWidth: 2,
+        borderColor: colour("surface"),
+        clip: false,
+      }),
       line("Validation ± 1 s.e.", main, colour("accent"), { pointRadius: 2 }),
       line("Training", training, colour("second"), DASHED),
       ...band("", offBy(-1), upper, colour("accent", 0.12)),
-      ...rivals.map((sweep, index) => line(index ? "" : "Other kernels", points(sweep, validated), colour("muted", 0.35), { borderWidth: 1 })),
+      ...rivals.map((sweep, index) =>
+        line(index ? "" : "Other kernels", points(sweep, validated), colour("muted", 0.35), { borderWidth: 1 }),
+      ),
     ],
     tooltip: ({ candidate }) => [
       `${shapeOf(candidate)}, λ = ${number(candidate.lambda, 3)}`,
@@ -78,6 +101,11 @@ function candidates({ best, candidates, scoring }) {
   const rows = candidates
     .toSorted((a, b) => isBest(b) - isBest(a) || a[scoring] - b[scoring])
     .slice(0, MOST_RIVALS)
-    .map((each) => [[shapeOf(each), " ", isBest(each) && badge("chosen", "good")], number(each.lambda, 3), figure(each[scoring]), figure(each[`train_${scoring}`])]);
+    .map((each) => [
+      [shapeOf(each), " ", isBest(each) && badge("chosen", "good")],
+      number(each.lambda, 3),
+      figure(each[scoring]),
+      figure(each[`train_${scoring}`]),
+    ]);
   return table("Candidates", ["Kernel", ...["λ", title, "In training"].map(numeric)], rows);
 }

@@ -24,12 +24,24 @@ function tile(model) {
     "a.card.stack.tile",
     { href: `#/models/${model.name}` },
     h("header", h("div.heading", h("h2", model.name), badge(`version ${model.version}`)), h("p.muted", purpose(model))),
-    error ? bars([[error.label, error.value], ["Baseline", error.baseline]], error.format) : h("p.muted", "Its error was not measured."),
+    error
+      ? bars(
+          [
+            [error.label, error.value],
+            ["Baseline", error.baseline],
+          ],
+          error.format,
+        )
+      : h("p.muted", "Its error was not measured."),
     h("small", recipeOf(model), h("br"), `${count(model.versions.length, "version")} · ${moment(model.created_at)}`),
   );
 }
 
-const purpose = (model) => [model.classes ? "Classifies " : "Predicts ", h("strong", targetsOf(model).join(", ")), ` from ${count(model.features.length, "column")}`];
+const purpose = (model) => [
+  model.classes ? "Classifies " : "Predicts ",
+  h("strong", targetsOf(model).join(", ")),
+  ` from ${count(model.features.length, "column")}`,
+];
 
 async function oneModel(name, version, signal) {
   let versions, model;
@@ -43,5 +55,9 @@ async function oneModel(name, version, signal) {
   const mayChange = await mayTrain();
   const title = [h("a.crumb", { href: "#/models" }, "Models"), h("span.crumb", " / "), model.name];
   const toPredict = h("a.button.primary", { href: `#/predict/${model.name}/${model.version}` }, "Predict with it");
-  return [heading(title, purpose(model), toPredict), versionsCard(versions, model, mayChange), report(model, mayChange, signal)];
+  return [
+    heading(title, purpose(model), toPredict),
+    versionsCard(versions, model, mayChange),
+    report(model, mayChange, signal),
+  ];
 }

@@ -4,7 +4,11 @@ import { fill, h } from "../kit/dom.js";
 import { segmented } from "../kit/fields.js";
 import { number } from "../kit/format.js";
 
-const KERNELS = [["linear", "Linear"], ["polynomial", "Polynomial"], ["rbf", "RBF"]];
+const KERNELS = [
+  ["linear", "Linear"],
+  ["polynomial", "Polynomial"],
+  ["rbf", "RBF"],
+];
 const FORMULAS = { linear: "k(x, z) = x·z", polynomial: "k(x, z) = (γ x·z + 1)ᵈ", rbf: "k(x, z) = exp(−γ‖x − z‖²)" };
 
 /** `gammas` holds one γ for each kernel, as a good value for one is a poor one for the other. */
@@ -12,12 +16,29 @@ export const kernelSettings = ({ kernel, gammas, degree }) => ({ kernel, gamma: 
 
 export function kernelControls(state, onChange) {
   const formula = h("small");
-  const gamma = slider("Scale γ", -1, 3, true, changing((value) => (state.gammas[state.kernel] = value)));
-  const degree = slider("Degree d", 1, 12, false, changing((value) => (state.degree = value)));
-  const kernels = segmented("Kernel", KERNELS, state.kernel, changing((kernel) => {
-    state.kernel = kernel;
-    show();
-  }));
+  const gamma = slider(
+    "Scale γ",
+    -1,
+    3,
+    true,
+    changing((value) => (state.gammas[state.kernel] = value)),
+  );
+  const degree = slider(
+    "Degree d",
+    1,
+    12,
+    false,
+    changing((value) => (state.degree = value)),
+  );
+  const kernels = segmented(
+    "Kernel",
+    KERNELS,
+    state.kernel,
+    changing((kernel) => {
+      state.kernel = kernel;
+      show();
+    }),
+  );
 
   function changing(change) {
     return (value) => {

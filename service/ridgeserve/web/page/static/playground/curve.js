@@ -19,13 +19,21 @@ const state = { kernel: "rbf", gammas: { rbf: 10, polynomial: 1 }, degree: 9, pe
 resample("Wave");
 
 function resample(name) {
-  Object.assign(state, { curve: name, points: curvePoints(name, POINTS), test: curvePoints(name, TEST_POINTS), fit: null });
+  Object.assign(state, {
+    curve: name,
+    points: curvePoints(name, POINTS),
+    test: curvePoints(name, TEST_POINTS),
+    fit: null,
+  });
 }
 
 export function curve(signal) {
   const [errors, remarks, problem] = [h("div"), h("div"), h("div")];
   const handles = pointHandles(state, { onChange: pointsChanged, onFocus: highlight });
-  const main = chart("The points and the fitted curve", signal, () => fitPlot(state), [partsPlugin(state), handles.plugin]);
+  const main = chart("The points and the fitted curve", signal, () => fitPlot(state), [
+    partsPlugin(state),
+    handles.plugin,
+  ]);
   const path = chart("Training, CV and test error over λ", signal, () => errorPlot(state.fit));
   const penalty = slider("Penalty λ", -6, 2, true, setPenalty);
   const body = () => ({ ...kernelSettings(state), lambda: state.penalty, points: state.points, test: state.test });
@@ -37,7 +45,14 @@ export function curve(signal) {
     main.redraw();
     path.redraw();
     const { train, test, cv, lambda } = fit?.errors ?? {};
-    fill(errors, figures([["Training error", number(train, 3), `MSE at λ = ${number(lambda, 2)}`], ["CV error", number(cv, 3), "leaving one out"], ["Test error", number(test, 3), `on ${TEST_POINTS} new points`]]));
+    fill(
+      errors,
+      figures([
+        ["Training error", number(train, 3), `MSE at λ = ${number(lambda, 2)}`],
+        ["CV error", number(cv, 3), "leaving one out"],
+        ["Test error", number(test, 3), `on ${TEST_POINTS} new points`],
+      ]),
+    );
     fill(remarks, notes(fit?.notes));
   }
 
@@ -66,12 +81,37 @@ export function curve(signal) {
   const controls = h(
     "section.card.stack",
     { "aria-label": "Controls" },
-    h("div.stack.close", penalty.element, h("div.row.tight", button("λ = 0", () => setPenalty(0)), button("λ = 0.1", () => setPenalty(0.1)), button("Let CV choose", () => setPenalty(null)))),
+    h(
+      "div.stack.close",
+      penalty.element,
+      h(
+        "div.row.tight",
+        button("λ = 0", () => setPenalty(0)),
+        button("λ = 0.1", () => setPenalty(0.1)),
+        button("Let CV choose", () => setPenalty(null)),
+      ),
+    ),
     kernelControls(state, refit),
     h("hr"),
-    field("True curve", select(Object.keys(CURVES), { value: state.curve, onchange: changing(({ value }) => resample(value)) })),
-    h("div.row.tight", button("New points", changing(() => resample(state.curve))), button("Add a point", changing(() => addPoint(state.points, curvePoint(state.curve, 2 * Math.random() - 1))))),
-    checkbox(h("span", "Show each point's ", term()), { checked: state.showsParts, onchange: changing(({ checked }) => (state.showsParts = checked)) }),
+    field(
+      "True curve",
+      select(Object.keys(CURVES), { value: state.curve, onchange: changing(({ value }) => resample(value)) }),
+    ),
+    h(
+      "div.row.tight",
+      button(
+        "New points",
+        changing(() => resample(state.curve)),
+      ),
+      button(
+        "Add a point",
+        changing(() => addPoint(state.points, curvePoint(state.curve, 2 * Math.random() - 1))),
+      ),
+    ),
+    checkbox(h("span", "Show each point's ", term()), {
+      checked: state.showsParts,
+      onchange: changing(({ checked }) => (state.showsParts = checked)),
+    }),
   );
   main.element.classList.add("large");
   main.element.append(handles.layer);
@@ -82,6 +122,15 @@ export function curve(signal) {
     "div.playground",
     h("div.stack.stage", card("The fit", ["f(x) = b + Σ ", term()], problem, main.element, instructions())),
     controls,
-    h("div.stack.readings", errors, remarks, card("Error over λ", "Training error always favours a smaller λ. CV needs no test points, yet follows their error.", path.element)),
+    h(
+      "div.stack.readings",
+      errors,
+      remarks,
+      card(
+        "Error over λ",
+        "Training error always favours a smaller λ. CV needs no test points, yet follows their error.",
+        path.element,
+      ),
+    ),
   );
 }

@@ -12,7 +12,12 @@ export const instructions = () =>
   h(
     "small",
     "Click to add a point, drag to move it, double-click to remove it. By keyboard: arrows move, ",
-    h("kbd", "N"), " and ", h("kbd", "P"), " go to the next and previous, ", h("kbd", "Delete"), " removes.",
+    h("kbd", "N"),
+    " and ",
+    h("kbd", "P"),
+    " go to the next and previous, ",
+    h("kbd", "Delete"),
+    " removes.",
   );
 
 export function addPoint(points, point) {
@@ -30,7 +35,10 @@ export function pointHandles(state, { onChange, onFocus = () => {}, extra = () =
 
   function placeOf({ clientX, clientY }) {
     const { left, top, width, height } = layer.getBoundingClientRect();
-    return [clamp((2 * (clientX - left)) / width - 1, 1) * scales.x.max, clamp(1 - (2 * (clientY - top)) / height, 1) * scales.y.max];
+    return [
+      clamp((2 * (clientX - left)) / width - 1, 1) * scales.x.max,
+      clamp(1 - (2 * (clientY - top)) / height, 1) * scales.y.max,
+    ];
   }
 
   function add(event) {
@@ -55,7 +63,8 @@ export function pointHandles(state, { onChange, onFocus = () => {}, extra = () =
     const { key, shiftKey } = event;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (key in ARROWS) {
-      const shifted = ({ max }, axis) => clamp(state.points[index][axis] + ARROWS[key][axis] * max * (shiftKey ? 0.1 : 0.025), max);
+      const shifted = ({ max }, axis) =>
+        clamp(state.points[index][axis] + ARROWS[key][axis] * max * (shiftKey ? 0.1 : 0.025), max);
       move(index, [scales.x, scales.y].map(shifted));
     } else if (key in NEIGHBOURS) [...layer.children].at((index + NEIGHBOURS[key]) % state.points.length).focus();
     else if (key === "Delete" || key === "Backspace") remove(index);
@@ -67,7 +76,8 @@ export function pointHandles(state, { onChange, onFocus = () => {}, extra = () =
     h("button.point", {
       type: "button",
       onpointerdown: (event) => (dragged = event.target).setPointerCapture(event.pointerId),
-      onpointermove: (event) => dragged === event.target && (event.movementX || event.movementY) && move(index, placeOf(event)),
+      onpointermove: (event) =>
+        dragged === event.target && (event.movementX || event.movementY) && move(index, placeOf(event)),
       onlostpointercapture: () => (dragged = null),
       ondblclick: () => remove(index),
       onkeydown: (event) => onKey(event, index),

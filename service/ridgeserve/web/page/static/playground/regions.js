@@ -30,7 +30,11 @@ export const regionsPlugin = (scoresOf, levels) => ({
 });
 
 function tint(scores) {
-  const channels = (name) => colour(name).match(/\w\w/g).slice(0, 3).map((pair) => parseInt(pair, 16));
+  const channels = (name) =>
+    colour(name)
+      .match(/\w\w/g)
+      .slice(0, 3)
+      .map((pair) => parseInt(pair, 16));
   const [positive, negative] = [channels("accent"), channels("second")];
   const image = new ImageData(scores.length, scores.length);
   scores.flat().forEach((score, index) => {
@@ -46,7 +50,12 @@ function tint(scores) {
 function* contour(scores, level) {
   for (let j = 0; j + 1 < scores.length; j++) {
     for (let i = 0; i + 1 < scores.length; i++) {
-      const corners = [[i, j], [i + 1, j], [i + 1, j + 1], [i, j + 1]];
+      const corners = [
+        [i, j],
+        [i + 1, j],
+        [i + 1, j + 1],
+        [i, j + 1],
+      ];
       const heights = corners.map(([column, row]) => scores[row][column] - level);
       const crossings = [];
       corners.forEach((from, edge) => {

@@ -24,15 +24,20 @@ export function explanation(model, explained) {
 
 function neighbours(model, { points, intercept, rest, prediction }) {
   if (!points.length) return absent("A linear model this large keeps its weights, and not its rows.");
-  const title = targetsOf(model).join(", ");
+  const title = targetsOf(model).join(" · ");
   const leading = [
     [numeric("Contribution"), (point) => h("strong", signed(point.contribution))],
     [numeric("Similarity"), (point) => number(point.similarity, 3)],
     [numeric("α"), (point) => number(point.alpha, 3)],
-    ...(points[0].target == null ? [] : [[model.classes ? title : numeric(title), (point) => [point.target].flat().map(cell).join(", ")]]),
+    ...(points[0].target == null
+      ? []
+      : [[model.classes ? title : numeric(title), (point) => [point.target].flat().map(cell).join(" · ")]]),
   ];
   return [
     rowsTable("Training rows", model, points, leading),
-    h("small", `With ${signed(rest)} from all other rows and an intercept of ${number(intercept)}, they sum to ${number(prediction)}.`),
+    h(
+      "small",
+      `With ${signed(rest)} from all other rows and an intercept of ${number(intercept)}, they sum to ${number(prediction)}.`,
+    ),
   ];
 }

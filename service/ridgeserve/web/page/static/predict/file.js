@@ -1,11 +1,11 @@
 // Scoring a file. The service writes the CSV, and guards its cells against being run as formulas.
 
 import { formOf, modelPath, request } from "../kit/api.js";
-import { card, table } from "../kit/blocks.js";
+import { card, numeric, table } from "../kit/blocks.js";
 import { fill, h, icon } from "../kit/dom.js";
-import { failure, loading, notes } from "../kit/feedback.js";
+import { failure, loading, notes, prose } from "../kit/feedback.js";
 import { checkbox, dropZone } from "../kit/fields.js";
-import { bytes, count } from "../kit/format.js";
+import { bytes, cell, count, number } from "../kit/format.js";
 import { previewOf } from "../kit/preview.js";
 import { withInterval } from "./interval.js";
 
@@ -35,13 +35,23 @@ export function fileScoring(model, level, viewSignal) {
       const kept = keep.control.checked ? (await previewOf(file, {}, signal)).columns.map(({ name }) => name) : [];
       const settings = { keep: kept, on_error: skip.control.checked ? "skip" : null };
       const path = `${modelPath(model.name, model.version)}/predict`;
-      const send = (options) => request("POST", path, { body: formOf(file, { ...settings, ...options }), accept: "text/csv", signal });
+      const send = (options) =>
+        request("POST", path, { body: formOf(file, { ...settings, ...options }), accept: "text/csv", signal });
       const { reply, remarks } = await withInterval(level, send);
-      const overview = await summary(reply, kept.length);
+      const overview = await summary(model, reply, kept.length);
       signal.throwIfAborted();
       address = URL.createObjectURL(reply);
       const download = `${file.name.replace(/\.[^.]*$/, "")}-predictions.csv`;
-      fill(outcome, overview, notes(remarks), h("div.row", h("a.button.primary", { href: address, download }, "Download CSV"), h("small", `${download} · ${bytes(reply.size)}`)));
+      fill(
+        outcome,
+        overview,
+        notes(remarks),
+        h(
+          "div.row",
+          h("a.button.primary", { href: address, download }, "Download CSV"),
+          h("small", `${download} · ${bytes(reply.size)}`),
+        ),
+      );
     } catch (error) {
       if (!signal.aborted) fill(outcome, failure(error));
     }
@@ -55,16 +65,28 @@ export function fileScoring(model, level, viewSignal) {
 }
 
 /** The first results, and how many rows have a note in the last column. */
-async function summary(csv, keptColumns) {
+async function summary(model, csv, keptColumns) {
   const isWhole = csv.size <= MOST_BYTES_READ;
   const [header, ...rows] = records(await csv.slice(0, MOST_BYTES_READ).text());
   const noted = rows.filter((row) => row.at(-1));
   const scope = isWhole ? count(rows.length, "row") : `the first ${count(rows.length, "row")}`;
-  const results = (row) => row.slice(keptColumns, -1);
+  const isLabel = (index) => model.classes && index === 0;
+  const titles = header.slice(keptColumns, -1).map((title, index) => (isLabel(index) ? title : numeric(title)));
+  const results = (row) =>
+    row.slice(keptColumns, -1).map((text, index) => (isLabel(index) ? cell(text) : number(parseFloat(text), 5)));
   return [
     h("p", h("strong", isWhole ? `Scored ${scope}.` : "Scored the file.")),
-    rows.length > 0 && table("First results", results(header), rows.slice(0, ROWS_SHOWN).map(results)),
-    noted.length > 0 && h("div.notice.warning", icon("warning"), h("p", `The note column has a remark on ${noted.length} of ${scope}. The first: ${noted[0].at(-1)}`)),
+    rows.length > 0 && table("First results", titles, rows.slice(0, ROWS_SHOWN).map(results)),
+    noted.length > 0 &&
+      h(
+        "div.notice.warning",
+        icon("warning"),
+        h(
+          "p",
+          `The note column has a remark on ${number(noted.length)} of ${scope}. The first: `,
+          prose(noted[0].at(-1)),
+        ),
+      ),
   ];
 }
 

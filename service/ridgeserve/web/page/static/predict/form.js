@@ -27,13 +27,20 @@ export function rowForm(model, onChange) {
   const element = h(
     "form.stack",
     { onsubmit, oninput: (event) => changed(event.target.type === "text" ? TYPING_PAUSE_MS : 0)() },
-    h("div.fields.inputs", inputs.map(({ column, control, hint, list }) => [field(column.name, control, hint), list])),
+    h(
+      "div.fields.inputs",
+      inputs.map(({ column, control, hint, list }) => [field(column.name, control, hint), list]),
+    ),
     h("div.row", h("button.primary", "Predict"), h("button.quiet", { type: "button", onclick: restore }, "Reset")),
   );
-  return { element, row: () => Object.fromEntries(inputs.map(({ column, control }) => [column.name, valueOf(column, control.value)])) };
+  return {
+    element,
+    row: () => Object.fromEntries(inputs.map(({ column, control }) => [column.name, valueOf(column, control.value)])),
+  };
 }
 
-const textOf = (value) => (value == null ? "" : typeof value === "number" ? String(Number(value.toPrecision(15))) : String(value));
+const textOf = (value) =>
+  value == null ? "" : typeof value === "number" ? String(Number(value.toPrecision(15))) : String(value);
 
 function controlFor(column, example, index) {
   const { type, levels, min, max, unit } = column;
@@ -43,13 +50,24 @@ function controlFor(column, example, index) {
   if (type === "boolean") return { control: select([["true", "Yes"], ["false", "No"], ...gap], { value }) };
   if (type === "category") {
     if (levels.length === column.level_count) return { control: select([...levels, ...gap], { value }) };
-    const list = h("datalist", { id: `levels-${index}` }, levels.map((level) => h("option", { value: level })));
+    const list = h(
+      "datalist",
+      { id: `levels-${index}` },
+      levels.map((level) => h("option", { value: level })),
+    );
     return { control: h("input", { ...typed, list: list.id }), list, hint: `One of ${column.level_count} categories` };
   }
   const isDay = type === "date" && [min, max, value].every((each) => PLAIN_DATE.test(each));
   const hint = min != null && `${cell(min)} to ${cell(max)}${unit ? ` ${unit}` : ""}`;
   // A phone's decimal keypad has no minus sign.
-  return { control: h("input", { ...typed, type: isDay ? "date" : "text", inputmode: type === "number" && min >= 0 && "decimal" }), hint };
+  return {
+    control: h("input", {
+      ...typed,
+      type: isDay ? "date" : "text",
+      inputmode: type === "number" && min >= 0 && "decimal",
+    }),
+    hint,
+  };
 }
 
 /** What is not plainly a number goes as typed, for the service to read or refuse. */

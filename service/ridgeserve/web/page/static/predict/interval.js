@@ -1,6 +1,7 @@
 // The level of a prediction's interval.
 
 import { select } from "../kit/fields.js";
+import { roundPercent } from "../kit/format.js";
 
 const LEVELS = [0.8, 0.9, 0.95, 0.99];
 
@@ -9,7 +10,7 @@ export function intervalChooser(model) {
   const errors = model.metrics?.rows ?? 0;
   const levels = LEVELS.filter((level) => errors >= Math.round(level / (1 - level)));
   if (model.classes || !levels.length) return null;
-  const options = [...levels.map((level) => [level, `${level * 100}% interval`]), ["", "No interval"]];
+  const options = [...levels.map((level) => [level, `${roundPercent(level)} interval`]), ["", "No interval"]];
   return select(options, { "aria-label": "Interval", value: levels.includes(0.9) ? 0.9 : levels[0] });
 }
 

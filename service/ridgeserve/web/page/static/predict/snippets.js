@@ -14,10 +14,18 @@ export function snippets(reference) {
   let language = curl;
   let call;
   const draw = () => call && fill(code, language(reference, ...call));
-  const languages = segmented("Language", [[curl, "curl"], [python, "Python"]], language, (chosen) => {
-    language = chosen;
-    draw();
-  });
+  const languages = segmented(
+    "Language",
+    [
+      [curl, "curl"],
+      [python, "Python"],
+    ],
+    language,
+    (chosen) => {
+      language = chosen;
+      draw();
+    },
+  );
 
   async function copy() {
     try {
@@ -32,7 +40,12 @@ export function snippets(reference) {
   }
 
   return {
-    element: card("Call it from code", "The same request, with the values above.", h("div.heading", languages, button), code),
+    element: card(
+      "Call it from code",
+      "The same request, with the values above.",
+      h("div.heading", languages, button),
+      code,
+    ),
     show(rows, interval) {
       call = [rows, interval];
       draw();
@@ -45,11 +58,17 @@ const forShell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 function curl(reference, [row], interval) {
   const body = `{"rows": [${mapping(row, JSON.stringify)}]${interval ? `, "interval": ${interval}` : ""}}`;
   const key = currentKey() ? ['-H "Authorization: Bearer $RIDGESERVE_KEY"'] : [];
-  return [`curl ${forShell(`${SERVICE}/models/${reference}/predict`)}`, ...key, "-H 'Content-Type: application/json'", `-d ${forShell(body)}`].join(" \\\n  ");
+  return [
+    `curl ${forShell(`${SERVICE}/models/${reference}/predict`)}`,
+    ...key,
+    "-H 'Content-Type: application/json'",
+    `-d ${forShell(body)}`,
+  ].join(" \\\n  ");
 }
 
 function python(reference, [row], interval) {
-  const literal = (value) => (value === null ? "None" : typeof value === "boolean" ? (value ? "True" : "False") : JSON.stringify(value));
+  const literal = (value) =>
+    value === null ? "None" : typeof value === "boolean" ? (value ? "True" : "False") : JSON.stringify(value);
   return [
     `${currentKey() ? "import os\n" : ""}from ridgeserve import Client\n`,
     `client = Client(${literal(SERVICE)}${currentKey() ? ', key=os.environ["RIDGESERVE_KEY"]' : ""})`,
@@ -59,4 +78,7 @@ function python(reference, [row], interval) {
   ].join("\n");
 }
 
-const mapping = (row, literal) => `{\n${Object.entries(row).map(([name, value]) => `    ${literal(name)}: ${literal(value)}`).join(",\n")}\n}`;
+const mapping = (row, literal) =>
+  `{\n${Object.entries(row)
+    .map(([name, value]) => `    ${literal(name)}: ${literal(value)}`)
+    .join(",\n")}\n}`;

@@ -16,9 +16,16 @@ import { snippets } from "./snippets.js";
 export async function view([name, version], signal) {
   const { models } = await request("GET", "models", { signal });
   if (!models.length) return [heading("Predict"), noModels()];
-  const listed = name ? models.find((model) => model.name === name) : models.toSorted((a, b) => b.created_at - a.created_at)[0];
+  const listed = name
+    ? models.find((model) => model.name === name)
+    : models.toSorted((a, b) => b.created_at - a.created_at)[0];
   if (!listed || (version && !listed.versions.includes(Number(version)))) {
-    return empty("model", "No such model", "It may have been deleted.", h("a.button", { href: "#/models" }, "See all models"));
+    return empty(
+      "model",
+      "No such model",
+      "It may have been deleted.",
+      h("a.button", { href: "#/models" }, "See all models"),
+    );
   }
   const model = version ? await request("GET", modelPath(name, version), { signal }) : listed;
   const level = intervalChooser(model);
@@ -32,7 +39,13 @@ function pickers(models, { name, version: serving, versions }, version) {
   const go = (start) => (event) => (location.hash = `#/predict/${start}${event.target.value}`);
   const choices = [["", `Serving (${serving})`], ...versions.toReversed()];
   return [
-    field("Model", select(models.map((model) => model.name), { id: "model", value: name, onchange: go("") })),
+    field(
+      "Model",
+      select(
+        models.map((model) => model.name),
+        { id: "model", value: name, onchange: go("") },
+      ),
+    ),
     field("Version", select(choices, { id: "version", value: version ?? "", onchange: go(`${name}/`) })),
   ];
 }
@@ -78,14 +91,25 @@ function oneRow(model, reference, level, mayExplain, signal) {
   const form = rowForm(model, update);
   level?.addEventListener("change", update);
   update();
-  const why = mayExplain ? [output && field("Target to explain", output), effects] : absent("Explanations show training rows, so they need a key with the `train` role.");
+  const why = mayExplain
+    ? [output && field("Target to explain", output), effects]
+    : absent("Explanations show training rows, so they need a key with the `train` role.");
   return [
     h(
       "div.pair",
       card("Inputs", "They start at typical values.", form.element),
-      h("div.stack", h("section.card.stack", { "aria-label": "Prediction" }, h("div.heading", h("h2", "Prediction"), level), answer), card("Why", null, why)),
+      h(
+        "div.stack",
+        h("section.card.stack", { "aria-label": "Prediction" }, h("div.heading", h("h2", "Prediction"), level), answer),
+        card("Why", null, why),
+      ),
     ),
-    mayExplain && card("Training rows behind it", "Those that contribute most: similarity to this row × coefficient α. Rows count from 0.", neighbours),
+    mayExplain &&
+      card(
+        "Training rows behind it",
+        "Those that contribute most: similarity to this row × coefficient α. Rows count from 0.",
+        neighbours,
+      ),
     h("div.pair", fileScoring(model, level, signal), code.element),
   ];
 }

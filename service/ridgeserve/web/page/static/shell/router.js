@@ -25,7 +25,9 @@ async function show() {
   const spinner = setTimeout(() => signal.aborted || main.replaceChildren(loading("Loading")), 250);
   markLink(name);
   try {
-    const nodes = TITLES.has(name) ? await (await import(`../${name}/view.js`)).view(parts, signal) : await start(signal);
+    const nodes = TITLES.has(name)
+      ? await (await import(`../${name}/view.js`)).view(parts, signal)
+      : await start(signal);
     if (signal.aborted) return;
     const focused = document.activeElement.id;
     main.replaceChildren(h("div.stack", nodes));
@@ -47,7 +49,8 @@ async function start(signal) {
 
 function markLink(name) {
   document.title = TITLES.has(name) ? `${TITLES.get(name)} · ridgeserve` : "ridgeserve";
-  for (const link of document.querySelectorAll(".top nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  for (const link of document.querySelectorAll(".top nav a"))
+    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
 }
 
 keyButton.hidden = !currentKey();

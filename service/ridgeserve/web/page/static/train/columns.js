@@ -25,10 +25,18 @@ export function columnChooser(preview, suggestedTarget) {
   const having = (...wanted) => columns.filter((column) => wanted.includes(roles.get(column)));
   const names = (list) => list.map((column) => column.name);
 
-  const targetSelect = select(columns.map((column, index) => [index, column.name]), { onchange: () => chooseTarget(columns[targetSelect.value]) });
+  const targetSelect = select(
+    columns.map((column, index) => [index, column.name]),
+    { onchange: () => chooseTarget(columns[targetSelect.value]) },
+  );
   const several = h("option", { disabled: true, hidden: true, value: "" });
   targetSelect.append(several);
-  const search = h("input", { type: "search", placeholder: "Find a column", "aria-label": "Find a column", oninput: draw });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Find a column",
+    "aria-label": "Find a column",
+    oninput: draw,
+  });
   const listing = h("div.stack");
   chooseTarget(columns.find(({ name }) => name === suggestedTarget) ?? having("input").at(-1) ?? columns.at(-1));
 
@@ -48,21 +56,40 @@ export function columnChooser(preview, suggestedTarget) {
 
   function draw() {
     const found = columns.filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()));
-    const more = found.length > MOST_SHOWN && h("p.muted", `${number(found.length - MOST_SHOWN)} more. Find them by name.`);
-    fill(listing, table("Columns", ["Column", "Use as", "Type", numeric("Missing"), "First values"], found.slice(0, MOST_SHOWN).map(row)), more);
+    const more =
+      found.length > MOST_SHOWN && h("p.muted", `${number(found.length - MOST_SHOWN)} more. Find them by name.`);
+    fill(
+      listing,
+      table(
+        "Columns",
+        ["Column", "Use as", "Type", numeric("Missing"), "First values"],
+        found.slice(0, MOST_SHOWN).map(row),
+      ),
+      more,
+    );
   }
 
   function row(column) {
     // `categorical` is split at commas, so it cannot name a column that has one.
-    const asCategory = column.type === "number" && !column.name.includes(",") ? [["category", "Input, as category"]] : [];
+    const asCategory =
+      column.type === "number" && !column.name.includes(",") ? [["category", "Input, as category"]] : [];
     const onchange = ({ target }) => {
       roles.set(column, (target.dataset.role = target.value));
       showTargets();
     };
-    const attributes = { "aria-label": `Use of ${column.name}`, "data-role": roles.get(column), value: roles.get(column), onchange };
+    const attributes = {
+      "aria-label": `Use of ${column.name}`,
+      "data-role": roles.get(column),
+      value: roles.get(column),
+      onchange,
+    };
     const reason = column.left_out && (REASONS[column.left_out.code] ?? column.left_out.message);
     return [
-      [h("strong", column.name), reason && h("small", reason), column.problem && h("small.bad.wrap", prose(column.problem.message))],
+      [
+        h("strong", column.name),
+        reason && h("small", reason),
+        column.problem && h("small.bad.wrap", prose(column.problem.message)),
+      ],
       select([["input", "Input"], ...asCategory, ["target", "Target"], ["out", "Leave out"]], attributes),
       badge(column.type, column.problem && "bad"),
       column.missing ? number(column.missing) : h("span.muted", "–"),
@@ -74,9 +101,16 @@ export function columnChooser(preview, suggestedTarget) {
     const free = (list) => list.filter(({ name }) => !reserved.includes(name));
     const inputs = free(having("input", "category"));
     // A column that training would leave out is kept only if `features` lists it.
-    const choice = inputs.some((column) => column.left_out) ? { features: names(inputs) } : { ignore: names(having("out")) };
+    const choice = inputs.some((column) => column.left_out)
+      ? { features: names(inputs) }
+      : { ignore: names(having("out")) };
     return { target: names(having("target")), categorical: names(having("category")), ...choice };
   }
 
-  return { element: h("div.stack", columns.length > 15 && search, listing), targetSelect, names: names(columns), settings };
+  return {
+    element: h("div.stack", columns.length > 15 && search, listing),
+    targetSelect,
+    names: names(columns),
+    settings,
+  };
 }

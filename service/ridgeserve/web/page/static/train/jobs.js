@@ -41,7 +41,14 @@ export function jobCards() {
     };
     submitting++;
     try {
-      follow(await request("POST", `${modelPath(name)}/train?wait=0`, { body: formOf(file, settings), signal: upload.signal, onUpload }), card);
+      follow(
+        await request("POST", `${modelPath(name)}/train?wait=0`, {
+          body: formOf(file, settings),
+          signal: upload.signal,
+          onUpload,
+        }),
+        card,
+      );
     } catch (error) {
       card.end(...(upload.signal.aborted ? cancelled(name) : failed(name, error)));
     } finally {
@@ -54,7 +61,10 @@ export function jobCards() {
     // A job that has just ended refuses this, and the next poll shows how it ended.
     card.onCancel(() => request("DELETE", `jobs/${job.id}`).catch((error) => card.warn(failure(error))));
     for (let pause = FIRST_POLL_MS; isUnfinished(job); pause = Math.min(pause * 1.2, SLOWEST_POLL_MS)) {
-      card.advance(job.status === "queued" ? "Waiting for a worker" : capitalised(job.progress.stage), job.progress.fraction);
+      card.advance(
+        job.status === "queued" ? "Waiting for a worker" : capitalised(job.progress.stage),
+        job.progress.fraction,
+      );
       await new Promise((resolve) => setTimeout(resolve, pause));
       try {
         job = await request("GET", `jobs/${job.id}`);
@@ -66,7 +76,10 @@ export function jobCards() {
       }
     }
     if (job.status === "succeeded") card.end(...succeeded(job.result));
-    else card.end(...(job.status === "cancelled" ? cancelled(job.model) : failed(job.model, { ...job.error, status: 422 })));
+    else
+      card.end(
+        ...(job.status === "cancelled" ? cancelled(job.model) : failed(job.model, { ...job.error, status: 422 })),
+      );
   }
 
   return { element, adopt, submit };
@@ -76,7 +89,13 @@ function jobCard(name) {
   const [stage, remarks, bar] = [h("span"), h("div"), h("progress", { max: 1, "aria-label": `Progress of ${name}` })];
   const cancel = h("button", "Cancel");
   const title = h("div", h("h2", `Training ${name}`), h("p.muted", stage));
-  const element = h("section.card.stack.job", { tabindex: -1, "aria-live": "polite", "aria-label": `Job for ${name}` }, h("div.heading", title, cancel), bar, remarks);
+  const element = h(
+    "section.card.stack.job",
+    { tabindex: -1, "aria-live": "polite", "aria-label": `Job for ${name}` },
+    h("div.heading", title, cancel),
+    bar,
+    remarks,
+  );
   return {
     element,
     warn: (content) => remarks.textContent === (content?.textContent ?? "") || fill(remarks, content),
@@ -106,8 +125,16 @@ function succeeded(model) {
   return [
     `${model.name} version ${model.version} is ready`,
     badge("Trained", "good"),
-    h("p", error && [h("strong", `${error.label} ${error.text}`), `, ${error.verdict}. `], h("span.muted", `${count(model.rows, "row")} · ${recipeOf(model)}`)),
+    h(
+      "p",
+      error && [h("strong", `${error.label} ${error.text}`), `, ${error.verdict}. `],
+      h("span.muted", `${count(model.rows, "row")} · ${recipeOf(model)}`),
+    ),
     notes(model.notes),
-    h("div.row", h("a.button.primary", { href: `#/models/${place}` }, "See the report"), h("a.button", { href: `#/predict/${place}` }, "Predict with it")),
+    h(
+      "div.row",
+      h("a.button.primary", { href: `#/models/${place}` }, "See the report"),
+      h("a.button", { href: `#/predict/${place}` }, "Predict with it"),
+    ),
   ];
 }

@@ -10,11 +10,15 @@ const AUTOMATIC = ["", "Automatic"];
 const KERNELS = ["linear", "polynomial", "rbf", "laplacian", "matern", "cosine", "chi2", "sigmoid"];
 
 const choice = (label, name, options, hint) => field(label, select(options, { name }), hint);
-const text = (label, name, placeholder, hint) => field(label, h("input", { name, placeholder, autocomplete: "off" }), hint);
+const text = (label, name, placeholder, hint) =>
+  field(label, h("input", { name, placeholder, autocomplete: "off" }), hint);
 
 export function readingOptions(onchange) {
   const fields = [
-    choice("Separator", "delimiter", [AUTOMATIC, ...["comma", "semicolon", "tab", "pipe", "space"].map((name) => [name, capitalised(name)])]),
+    choice("Separator", "delimiter", [
+      AUTOMATIC,
+      ...["comma", "semicolon", "tab", "pipe", "space"].map((name) => [name, capitalised(name)]),
+    ]),
     choice("Decimal mark", "decimal", [AUTOMATIC, [".", "Point: 1.5"], [",", "Comma: 1,5"]]),
     choice("First row", "header", [AUTOMATIC, ["true", "Column names"], ["false", "Data"]]),
     text("Encoding", "encoding", "Automatic", "Such as cp1252"),
@@ -47,7 +51,16 @@ export function trainingForm(file, columns, onTrain) {
     { onsubmit },
     field("Column to predict", columns.targetSelect),
     field("Model name", name, "A name in use gets a new version."),
-    choice("Effort", "effort", [["", "Normal"], ["fast", "Fast"], ["best", "Best"]], "Trades time for accuracy."),
+    choice(
+      "Effort",
+      "effort",
+      [
+        ["", "Normal"],
+        ["fast", "Fast"],
+        ["best", "Best"],
+      ],
+      "Trades time for accuracy.",
+    ),
     h("details", h("summary", "More settings"), h("div.fields", advanced(columns.names))),
     button,
   );
@@ -58,9 +71,24 @@ function advanced(names) {
   const anyColumn = [["", "None"], ...names];
   return [
     choice("Task", "task", [AUTOMATIC, ["regression", "Regression"], ["classification", "Classification"]]),
-    choice("Method", "method", [["", "Ridge"], ["absolute", "Absolute error"], ["svm", "SVM"], ["logistic", "Logistic"], ["perceptron", "Perceptron"]]),
-    choice("Kernel", "kernel", [AUTOMATIC, ...KERNELS.map((kernel) => [kernel, kernelName(kernel).replace(/^[a-z]/, capitalised)])]),
-    choice("Validation", "cv", [AUTOMATIC, ["loo", "Leave one out"], ["kfold", "5 folds"], ["holdout", "Holdout"], ["none", "None"]]),
+    choice("Method", "method", [
+      ["", "Ridge"],
+      ["absolute", "Absolute error"],
+      ["svm", "SVM"],
+      ["logistic", "Logistic"],
+      ["perceptron", "Perceptron"],
+    ]),
+    choice("Kernel", "kernel", [
+      AUTOMATIC,
+      ...KERNELS.map((kernel) => [kernel, kernelName(kernel).replace(/^[a-z]/, capitalised)]),
+    ]),
+    choice("Validation", "cv", [
+      AUTOMATIC,
+      ["loo", "Leave one out"],
+      ["kfold", "5 folds"],
+      ["holdout", "Holdout"],
+      ["none", "None"],
+    ]),
     text("Penalty λ", "lambda", "Tuned", "One, or a list: 0.1, 1"),
     text("Scale γ", "gamma", "Tuned", "One, or a list"),
     choice("Groups", "groups", anyColumn, "Each stays in one fold"),
@@ -71,5 +99,10 @@ function advanced(names) {
 
 function modelName(fileName) {
   const plain = fileName.replace(/\..*/, "").normalize("NFKD").replace(/\p{M}/gu, "");
-  return plain.replace(/[^\w-]+/g, "-").replace(/^[-_]+|-+$/g, "").slice(0, 100) || "model";
+  return (
+    plain
+      .replace(/[^\w-]+/g, "-")
+      .replace(/^[-_]+|-+$/g, "")
+      .slice(0, 100) || "model"
+  );
 }

@@ -31,7 +31,10 @@ export async function view(parts, signal) {
   } catch (error) {
     if (error.code !== "role_too_low") throw error;
     const toPredict = h("a.button.primary", { href: "#/predict" }, "Predict instead");
-    return [title, empty("key", "This key cannot train", "Training needs a key with the `train` or `admin` role.", toPredict)];
+    return [
+      title,
+      empty("key", "This key cannot train", "Training needs a key with the `train` or `admin` role.", toPredict),
+    ];
   }
   return [title, jobs.element, work];
 }
@@ -41,8 +44,16 @@ function reset() {
   fill(
     work,
     dropZone("Drop a table here", open),
-    h("p.centred.muted", "No table at hand? ", h("button.link", { onclick: openExample }, "Try the example"), ": 344 penguins, and what they weigh."),
-    h("ol.steps", STEPS.map(([title, text]) => h("li.card", h("h2", title), h("p.muted", text)))),
+    h(
+      "p.centred.muted",
+      "No table at hand? ",
+      h("button.link", { onclick: openExample }, "Try the example"),
+      ": 344 penguins, and what they weigh.",
+    ),
+    h(
+      "ol.steps",
+      STEPS.map(([title, text]) => h("li.card", h("h2", title), h("p.muted", text))),
+    ),
   );
 }
 
@@ -60,7 +71,12 @@ function open(file, target) {
   const size = h("p.muted", bytes(file.size));
   const body = h("div.stack");
   const change = h("button", { onclick: reset }, "Choose another file");
-  const summary = h("section.card.stack", { tabindex: -1 }, h("div.heading", h("div", h("h2", file.name), size), change), options);
+  const summary = h(
+    "section.card.stack",
+    { tabindex: -1 },
+    h("div.heading", h("div", h("h2", file.name), size), change),
+    options,
+  );
   fill(work, summary, body);
   summary.focus();
   read();
@@ -72,10 +88,15 @@ function open(file, target) {
     fill(body, loading("Reading the table"));
     try {
       const preview = await previewOf(file, settings, signal);
-      fill(size, `${bytes(file.size)} · ${preview.complete ? "" : "more than "}${count(preview.rows, "row")} · ${count(preview.columns.length, "column")}`);
+      fill(
+        size,
+        `${bytes(file.size)} · ${preview.complete ? "" : "more than "}${count(preview.rows, "row")} · ${count(preview.columns.length, "column")}`,
+      );
       const columns = columnChooser(preview, target);
       const form = trainingForm(file, columns, (name, chosen) => jobs.submit(name, file, { ...settings, ...chosen }));
-      const basis = preview.complete ? "What each holds, and the part that it plays." : `Types and gaps are those of the first ${count(preview.rows, "row")}.`;
+      const basis = preview.complete
+        ? "What each holds, and the part that it plays."
+        : `Types and gaps are those of the first ${count(preview.rows, "row")}.`;
       fill(body, h("div.split", form, card("Columns", basis, notes(preview.notes), columns.element)));
     } catch (error) {
       if (signal.aborted) return;
