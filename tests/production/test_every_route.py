@@ -17,11 +17,11 @@ PREDICT = "|".join(
         r"GET /v1/models(/<ref>)?|POST /v1/models/<ref>:predict",
         r"GET /v2(/models)?|GET /v2/models/<\w+>(/versions/<version>)?(/ready|/config)?",
         r"POST /v2/models/<\w+>(/versions/<version>)?/infer|POST /v2/repository/(index|models/<ref>/load)",
-        r"POST /playground/(curve|boundaries)",
+        r"POST /(preview|playground/(curve|boundaries))",
     ]
 )
 TRAIN = r"POST /v1/models/<ref>:explain|"
-TRAIN += r"\w+ /(cv|preview|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
+TRAIN += r"\w+ /(cv|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
 ROLES = [None, "predict", "train", "admin"]
 
 
