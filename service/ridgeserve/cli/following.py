@@ -1,8 +1,8 @@
 """Running a job from a command: here with a worker of its own, or at a URL."""
 
 import signal
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +10,8 @@ import click
 from ridgeserve.cli import output
 from ridgeserve.cli.output import Json
 from ridgeserve.cli.session import Session
+from ridgeserve.config import Config
+from ridgeserve.worker.lifetime import StopRequest
 
 if TYPE_CHECKING:
     from ridgeserve.client.files import Upload
@@ -19,34 +21,50 @@ INTERRUPTED = 130
 
 def run_job(session: Session, path: tuple[str, ...], data: "Upload", settings: dict[str, Any]) -> Json:
     """The job once it has succeeded. Ctrl-C or SIGTERM cancels it."""
-    from ridgeserve.client.following import follow, submit
+    if session.local is not None:
+        return _run_here(session, session.local, path, data, settings)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    job = _submit(session, path, data, settings)
+    output.notes(job)
+    return _follow(session, job, None)
+
+
+def _run_here(
+    session: Session, config: Config, path: tuple[str, ...], data: "Upload", settings: dict[str, Any]
+) -> Json:
+    """If a running service claims the job first, this worker has nothing to do."""
+    from ridgeserve.worker.parent import Worker
+
+    # A flag, because Python drops an interrupt that lands inside a fork.
+    stop = StopRequest()
+    job = _submit(session, path, data, settings)
+    with closing(Worker(config, only=job["id"])) as worker:
+
+        def step() -> None:
+            if stop.made:
+                raise KeyboardInterrupt
+            worker.step()
+
+        return _follow(session, job, step)
+
+
+def _submit(session: Session, path: tuple[str, ...], data: "Upload", settings: dict[str, Any]) -> Json:
+    from ridgeserve.client.following import submit
     from ridgeserve.client.progress import progress_bar
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar() as show:
         show("sending the table", 0)
-        job = submit(session.api, path, settings, data)
-    # Cancelling comes first: a worker that closes hands its job back to the queue.
-    with ExitStack() as workers, _cancelling(session, job["id"]):
-        step = None
-        if session.local is None:
-            output.notes(job)
-        else:
-            from ridgeserve.worker.parent import Worker
-
-            # If a running service claims the job first, this worker has nothing to do.
-            step = workers.enter_context(closing(Worker(session.local, only=job["id"]))).step
-        with progress_bar() as show:
-            return follow(session.api, job, show, step=step)
+        return submit(session.api, path, settings, data)
 
 
-@contextmanager
-def _cancelling(session: Session, job_id: str) -> Iterator[None]:
-    from ridgeserve.client.following import cancel_if_unfinished
+def _follow(session: Session, job: Json, step: Callable[[], None] | None) -> Json:
+    from ridgeserve.client.following import cancel_if_unfinished, follow
+    from ridgeserve.client.progress import progress_bar
 
     try:
-        yield
+        with progress_bar() as show:
+            return follow(session.api, job, show, step=step)
     except KeyboardInterrupt:
-        outcome = "was cancelled" if cancel_if_unfinished(session.api, job_id) else "had already ended"
-        click.echo(f"Interrupted: job {job_id} {outcome}.", err=True)
+        outcome = "was cancelled" if cancel_if_unfinished(session.api, job["id"]) else "had already ended"
+        click.echo(f"Interrupted: job {job['id']} {outcome}.", err=True)
         raise click.exceptions.Exit(INTERRUPTED) from None

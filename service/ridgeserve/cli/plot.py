@@ -38,7 +38,7 @@ def cv_figure(report: Json) -> Any:
     from matplotlib.figure import Figure
 
     candidates, score, best = report["candidates"], report["scoring"], report["best"]
-    varying = [name for name in _AXES if len({candidate.get(name) for candidate in candidates}) > 1]
+    varying = [name for name in _AXES if len({candidate[name] for candidate in candidates if name in candidate}) > 1]
     across = next((name for name in varying if all(name in candidate for candidate in candidates)), "kernel")
     curves = _curves(candidates, across, [name for name in reversed(varying) if name != across])
     shown = sorted(curves, key=lambda label: (best not in curves[label], min(c[score] for c in curves[label])))
@@ -54,14 +54,14 @@ def cv_figure(report: Json) -> Any:
         if label == shown[0]:
             axes.errorbar(x, y, spread, fmt="none", color=drawn.get_color(), alpha=0.4)
             training = axes.plot(x, fitted, f"x{line and '--'}", markersize=4, color=drawn.get_color(), alpha=0.6)
-    training[0].set_label(f"training{shown[0] and ', '}{shown[0]}")
-    axes.plot([best[across]], [best[score]], "k*", markersize=13, label=f"best: {best[score]:.4g}")
+    training[0].set_label("its training error")
+    axes.plot([best[across]], [best[score]], "k*", markersize=13, label=f"best: {best[score]:.6g}")
     _scale(axes, across, [c for label in shown[:MOST_CURVES] for c in curves[label]], score)
-    left_out = f"; the best {MOST_CURVES} of {len(curves)} curves" if len(curves) > MOST_CURVES else ""
-    title = f"Validation error ± one standard error ({report['settings']['cv']}, {report['rows']:,} rows{left_out})"
+    left_out = f"the best {MOST_CURVES} of {len(curves)} curves" if len(curves) > MOST_CURVES else None
+    title = f"Validation ± standard error ({report['settings']['cv']}, {report['rows']:,} rows)"
     axes.set(xlabel=_AXES[across], ylabel=_SCORES[score], title=title)
     axes.grid(alpha=0.25)
-    figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+    figure.legend(loc="outside right center", title=left_out, frameon=False, fontsize="small")
     return figure
 
 

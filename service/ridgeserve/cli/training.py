@@ -25,6 +25,7 @@ def train(session: Session, name: str, file: "Upload", settings: dict[str, Any])
     """Train a new version of the model NAME on the table in FILE.
 
     FILE may be - for standard input. Give lists with commas: --lambda 0.1,1,10. Ctrl-C cancels the job.
+    --scheduler ADDRESS spreads the fit over a Dask cluster.
     """
     job = run_job(session, ("models", name, "train"), file, settings)
     session.answer(_reply(session, job), views.model)
@@ -39,7 +40,7 @@ def train(session: Session, name: str, file: "Upload", settings: dict[str, Any])
 def cv(session: Session, file: "Upload", plot: Path | None, settings: dict[str, Any]) -> None:
     """Cross-validate settings on the table in FILE.
 
-    No model is stored. FILE may be - for standard input. Give lists with commas: --lambda 0.1,1,10. Ctrl-C cancels the job.
+    No model is stored. FILE may be - for standard input. Give lists with commas: --lambda 0.1,1,10.
     """
     with plotting(plot) as draw:
         job = run_job(session, ("cv",), file, settings)

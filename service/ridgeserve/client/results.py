@@ -76,7 +76,7 @@ class Model(Result, frozen=True, kw_only=True):
 
     name: str
     version: int
-    aliases: list[str]
+    aliases: list[str] = msgspec.field(default_factory=list)
     created_at: float
     rows: int
     points: int

@@ -110,8 +110,8 @@ def column_of(values: Any) -> Column:
         return array.astype(np.float64, copy=False) if array.dtype.kind == "f" else array
     if array.dtype.kind == "M":
         return _dates(array)
-    listing = getattr(values, "to_pylist", None) or getattr(values, "to_list", None)
-    return list(map(plain, listing() if listing else array))
+    listing = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(values, name)), None)
+    return list(map(plain, getattr(values, listing)() if listing and array.dtype.kind != "m" else array))
 
 
 def plain(value: Any) -> Any:
