@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
+from itertools import cycle, repeat
 from operator import add
 from typing import Any
 
@@ -39,7 +40,8 @@ class Cluster(Workers):
         return self._client.submit(partial(_itself, value), pure=False)
 
     def map(self, function: Callable[..., Result], calls: Calls, step: Step = unwatched) -> list[Result]:
-        futures = [self._client.submit(function, *call, pure=False) for call in calls]
+        places = self._dealt() if len({_kept_keys(call) for call in calls}) == 1 else repeat({})
+        futures = [self._client.submit(function, *call, pure=False, **next(places)) for call in calls]
         self._follow(futures, step)
         return self._client.gather(futures)
 
@@ -50,6 +52,11 @@ class Cluster(Workers):
         self._follow(receipts, step)
         self._follow([total], unwatched)
         return total.result().copy(order="K")  # what comes off the wire may be read-only
+
+    def _dealt(self) -> Iterator[dict[str, Any]]:
+        """Each thread in turn. Dask would queue calls that need the same data on the one worker that has it."""
+        threads = sorted((turn, worker) for worker, count in self._client.nthreads().items() for turn in range(count))
+        return cycle([{"workers": [worker], "allow_other_workers": True} for _, worker in threads] or [{}])
 
     def _follow(self, futures: Sequence[Future[Any]], step: Step) -> None:
         """Return once all are done, and raise as soon as one has failed."""
@@ -102,6 +109,10 @@ def connected(address: str) -> Iterator[Cluster]:
         ) from error
     finally:
         client.close()
+
+
+def _kept_keys(call: tuple[Any, ...]) -> frozenset[object]:
+    return frozenset(argument.key for argument in call if isinstance(argument, Future))
 
 
 def _tree_sum(parts: Sequence[Delayed]) -> Delayed:

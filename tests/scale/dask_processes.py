@@ -39,8 +39,9 @@ class DaskProcesses:
         # Without the preload, a worker's first task would pay for the imports.
         flags += ["--preload", "ridgeserve.modeling.training", "--local-directory", self._folder.name]
         self.workers += [self._start("worker", *flags) for _ in range(count)]
-        with Client(self.address, set_as_default=False) as client:
-            client.wait_for_workers(sum(worker.poll() is None for worker in self.workers), START_SECONDS)
+        if alive := sum(worker.poll() is None for worker in self.workers):
+            with Client(self.address, set_as_default=False) as client:
+                client.wait_for_workers(alive, START_SECONDS)
 
     def _start(self, command, *flags):
         common = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", str(self._file)]

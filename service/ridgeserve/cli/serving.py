@@ -53,7 +53,9 @@ def demo(**flags: Any) -> None:
 
 
 @click.command()
-@config_flags(NOT_LISTENING, listed=["home", "memory_limit_mb", "jobs", "lease_seconds"])
+@config_flags(
+    NOT_LISTENING, listed=["home", "database", "blobs", "scheduler", "memory_limit_mb", "jobs", "lease_seconds"]
+)
 @supervised
 def worker(supervisor: int | None, **flags: Any) -> None:
     """Run the training worker alone."""
