@@ -2,10 +2,12 @@
 
 import http.client
 import json
+import math
 import re
 import select
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
@@ -111,3 +113,42 @@ def test_a_client_that_is_still_sending_hears_why_it_was_refused(guarded):
     refused(guarded.http.post("/models/m/predict", content=iter(pieces)), 413, "--max-body-mb")
     refused(guarded.http.post("/models/m/predict", content=b"".join(pieces)), 413, "--max-body-mb")
     refused(guarded.http.post("/models/m/predict", content=b"".join(pieces[:9]), headers=bearer("wrong")), 401)
+
+
+def test_a_body_is_asked_for_only_once_the_request_is_accepted(guarded):
+    head = f"{HEAD}Expect: 100-continue\r\nContent-Length: {len(BODY)}\r\n\r\n"
+    with connect(guarded, head) as client:
+        assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        client.sendall(BODY.encode())
+        assert reply_on(client)[0] == 200
+    with connect(guarded, head.replace("KEY", "wrong")) as client:
+        assert client.makefile("rb").read().startswith(b"HTTP/1.1 401")
+
+
+def test_a_body_cut_short_is_not_predicted(guarded):
+    with connect(guarded, f"{HEAD}Content-Length: 100\r\n\r\n0.5\n0.2") as client:
+        client.shutdown(socket.SHUT_WR)
+        status, reply = reply_on(client)
+    assert (status, reply["error"]["code"]) == (400, "body_cut_short")
+
+
+def test_head_and_http_1_0_are_framed(guarded):
+    with connect(guarded, "HEAD /health HTTP/1.1\r\nHost: localhost\r\n\r\nGET /health HTTP/1.0\r\n\r\n") as client:
+        first, second, body = client.makefile("rb").read().split(b"\r\n\r\n")
+    assert b"Connection: keep-alive" in first
+    assert b"Connection: close" in second
+    assert json.loads(body) == {"status": "ok"}
+
+
+def test_quick_and_slow_requests_at_once_each_get_their_own_answer(guarded):
+    def converse(number):
+        with httpx.Client(base_url=guarded.url, headers=bearer(guarded.key), timeout=60, trust_env=False) as client:
+            for turn in range(12):
+                x, rows = number / 8 + turn / 100, 20_000 if (number + turn) % 6 == 0 else 1
+                closing = {"Connection": "close"} if turn % 5 == 4 else {}
+                found = ok(client.post("/models/m/predict", json={"X": [x] * rows}, headers=closing))["predictions"]
+                assert len(found) == rows
+                assert found[-1] == pytest.approx(2 * math.exp(-(x**2)) - math.exp(-((x - 1) ** 2)))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(converse, range(8)))

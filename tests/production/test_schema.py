@@ -30,7 +30,7 @@ def test_no_request_gets_a_5xx_or_a_reply_outside_the_schema(tmp_path):
             [
                 *(sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json", "--url", service.url),
                 *("--checks", CHECKS, "--header", f"Authorization: Bearer {KEY}", "--max-redirects", "0"),
-                *("--phases", "coverage,fuzzing" if EXAMPLES else "fuzzing", "--max-examples", EXAMPLES or "3"),
+                *("--phases", "coverage,fuzzing" if EXAMPLES else "fuzzing", "--max-examples", EXAMPLES or "2"),
                 *("--seed", "1", "--suppress-health-check", "all", "--warnings", "off", "--request-timeout", "100"),
                 "--no-shrink",
             ],

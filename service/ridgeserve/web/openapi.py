@@ -22,6 +22,20 @@ _DATA = {
     "rows": {"type": "array", "items": {"type": "object"}, "description": "Rows as objects, in place of `X`."},
 }
 _FILE = {"type": "string", "format": "binary", "description": "CSV, TSV, xlsx, xls, Parquet or JSON Lines; or gzip."}
+_ABOUT = "Post a table to `/models/{name}/train`, then post new rows to `/models/{ref}/predict`."
+_TRAINING_EXAMPLE = {
+    "rows": [{"area": area, "price": 3 * area + 20} for area in (40, 55, 70, 90, 120)],
+    "target": "price",
+}
+_EXAMPLES = {"predict": {"rows": [{"area": 65}]}, "evaluate": {"rows": [{"area": 65, "price": 210}]}}
+_EXAMPLES["explain"] = _EXAMPLES["predict"]
+# Routes are grouped by their module.
+_GROUPS = {
+    "open_inference": "Open Inference Protocol",
+    "open_inference_metadata": "Open Inference Protocol",
+    "kserve_v1": "KServe V1",
+    "mlflow": "MLflow",
+}
 _PATH_PARTS = {"ref": "A model's name, name@3 or name@staging.", "name": "A model's name."}
 
 
@@ -33,9 +47,7 @@ def document(routes: Sequence[Route]) -> Json:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
     return {
         "openapi": "3.1.0",
-        "info": {"title": "ridgeserve", "version": version("ridgeserve")},
-        # Relative, so that it holds behind a proxy too.
-        "servers": [{"url": "."}],
+        "info": {"title": "ridgeserve", "version": version("ridgeserve"), "description": _ABOUT},
         "paths": paths,
         "components": {"schemas": schemas.components, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
     }
@@ -51,11 +63,16 @@ class _Schemas:
             return {"anyOf": [self.of(each) for each in kind]}
         (schema,), components = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
         self.components |= components
+        for option in schema.get("anyOf", [schema]):
+            # Viewers and client generators want a type beside the values.
+            if "enum" in option and all(isinstance(value, str) for value in option["enum"]):
+                option["type"] = "string"
         return schema
 
 
 def _operation(route: Route, schemas: _Schemas) -> Json:
     summary, _, rest = (inspect.getdoc(route.view) or "").partition(". ")
+    module = route.view.__module__.rpartition(".")[2]
     parts = re.findall(r"\{(\w+)}", route.path)
     in_path = [
         {"name": part, "in": "path", "required": True, "schema": {"type": "string"}}
@@ -77,7 +94,7 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
     }
     operation = {
         "operationId": re.sub(r"\W+", "_", f"{route.method.lower()} {route.path}").strip("_"),
-        "tags": [route.view.__module__.rpartition(".")[2]],
+        "tags": [_GROUPS.get(module, module)],
         "summary": summary.rstrip("."),
         "description": rest + ("" if route.role == "open" else f" Where keys are in use, needs the {route.role} role."),
         "security": [] if route.role == "open" else [{"key": []}, {}],
@@ -85,7 +102,7 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         "responses": replies | {"4XX": failure, "503": failure},
     }
     if route.takes_table or route.body is not None:
-        content = _table_content(route.query[0], schemas) if route.takes_table else _content(route.body, schemas)
+        content = _table_content(route, schemas) if route.takes_table else _content(route.body, schemas)
         operation["requestBody"] = {"required": True, "content": content}
     return operation
 
@@ -94,7 +111,8 @@ def _content(kind: Any, schemas: _Schemas) -> Json:
     return {kind: {}} if isinstance(kind, str) else {"application/json": {"schema": schemas.of(kind)}}
 
 
-def _table_content(kind: type[msgspec.Struct], schemas: _Schemas) -> Json:
+def _table_content(route: Route, schemas: _Schemas) -> Json:
+    kind, example = route.query[0], _EXAMPLES.get(route.path.rpartition("/")[2], _TRAINING_EXAMPLE)
     settings = {name: schemas.of(setting.annotation) for name, setting in describe(kind).items()}
     as_lists = {
         name: {"anyOf": [settings[name], {"type": "array", "items": _CELL}]}
@@ -104,7 +122,10 @@ def _table_content(kind: type[msgspec.Struct], schemas: _Schemas) -> Json:
     beside = {"type": "object", "properties": _DATA | settings | as_lists}
     form = {"type": "object", "properties": {"file": _FILE} | settings, "required": ["file"]}
     return {
-        "application/json": {"schema": beside | {"anyOf": [{"required": ["X"]}, {"required": ["rows"]}]}},
+        "application/json": {
+            "schema": beside | {"anyOf": [{"required": ["X"]}, {"required": ["rows"]}]},
+            "examples": {"houses": {"value": example}},
+        },
         "text/csv": {"schema": _FILE},
         "multipart/form-data": {"schema": form},
     }
