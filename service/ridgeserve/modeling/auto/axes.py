@@ -1,6 +1,6 @@
 """Each feature cut into segments. A length for every segment gives the feature both its scale and its warp."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,16 +14,31 @@ RANK_SPREAD = 0.6
 BEND_SPREAD = 0.5
 KINK_SPREAD = 0.4
 BEND_WIDTH = 0.2
+# A feature is skewed if it correlates less with its own ranks. A normal one has 0.98, an exponential one 0.87.
+SKEWED_CORRELATION = 0.94
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """A feature that is not constant, and its values in the sample. Only numbers have segments."""
+    """A feature that is not constant, and its values in the sample. Only numbers have segments.
+
+    Before any move, a `ranked` axis spaces the values by their ranks, and any other only standardises them.
+    """
 
     feature: int
     column: Floats
     coded: bool
     deviation: float
+    ranked: bool = False
+
+    @cached_property
+    def unskewed(self) -> "Axis":
+        """The axis by ranks if it is skewed, else itself."""
+        if self.coded or len(self.knots) < 3:
+            return self
+        ranks = np.interp(self.column, self.knots, np.append(0.0, np.cumsum(self._by_rank)))
+        skewed = np.corrcoef((self.column - self.knots[0]) / self.deviation, ranks)[0, 1] < SKEWED_CORRELATION
+        return replace(self, ranked=True) if skewed else self
 
     @cached_property
     def reach(self) -> float:
@@ -41,9 +56,14 @@ class Axis:
         return np.unique(np.quantile(np.concatenate([self.column, distinct]), shares, method="nearest"))
 
     @cached_property
-    def plain(self) -> Floats:
-        """The lengths that only standardise the feature."""
+    def _by_value(self) -> Floats:
         return np.diff(self.knots) / self.deviation
+
+    @cached_property
+    def _by_rank(self) -> Floats:
+        ordered = np.sort(self.column)
+        ranks = np.searchsorted(ordered, self.knots, "left") + np.searchsorted(ordered, self.knots, "right")
+        return np.diff(ranks) / float(np.interp(ordered, self.knots, ranks).std())
 
     @cached_property
     def moves(self) -> tuple[Floats, Floats]:
@@ -51,24 +71,23 @@ class Axis:
 
         The first scales the whole axis, the second pulls it towards ranks, and the rest go from bends to kinks.
         """
-        if self.coded or len(self.plain) == 1:
+        if self.coded or (count := len(self.knots) - 1) == 1:
             return np.ones((1, 1)), np.array([SCALE_SPREAD])
-        ordered, count = np.sort(self.column), len(self.plain)
-        ranks = np.searchsorted(ordered, self.knots, "left") + np.searchsorted(ordered, self.knots, "right")
-        ranked = np.diff(ranks) / np.interp(ordered, self.knots, ranks).std()
-        shares = ranked / ranked.sum()
+        shares = self._by_rank / self._by_rank.sum()
         middles = np.cumsum(shares) - shares / 2
         smooth = np.exp(-0.5 * np.square((middles[:, None] - middles) / BEND_WIDTH))
         centering = np.eye(count) - shares
         values, vectors = np.linalg.eigh(
             centering @ (BEND_SPREAD**2 * smooth + KINK_SPREAD**2 * np.eye(count)) @ centering.T
         )
-        moves = np.column_stack([np.ones(count), np.log(ranked / self.plain), count**0.5 * vectors[:, :0:-1]])
+        to_ranks = np.log(self._by_rank / self._by_value)
+        moves = np.column_stack([np.ones(count), to_ranks, count**0.5 * vectors[:, :0:-1]])
         return moves, np.concatenate([[SCALE_SPREAD, RANK_SPREAD], np.sqrt(values[:0:-1] / count)])
 
     def lengths(self, amounts: Floats) -> Floats:
         """After the first moves are made by these amounts."""
-        return self.plain * np.exp(np.clip(self.moves[0][:, : len(amounts)] @ amounts, -30, 20))
+        start = self._by_rank if self.ranked else self._by_value
+        return start * np.exp(np.clip(self.moves[0][:, : len(amounts)] @ amounts, -30, 20))
 
     def coverage(self, values: Floats) -> Floats:
         """values × segments: how much of each segment lies below the value, less its mean over the values."""

@@ -23,7 +23,7 @@ class Block:
         self.least_noise = sample.least_noise
         groups = sample.groups[rows]
         self.groups = groups if len(np.unique(groups)) < len(rows) else None
-        self.fixed_sums: dict[str, Matrix] = {}  # by family, for `Pairs` to keep what does not change
+        self.fixed_sums: dict[tuple[str, tuple[Axis, ...]], Matrix] = {}  # for `Pairs` to keep what does not change
         self._features = np.asfortranarray(sample.features[rows])
         self._coverage: dict[Axis, Floats] = {}
 
@@ -35,8 +35,8 @@ class Block:
 
     def coordinates(self, part: Part, axis: Axis) -> Floats:
         """Where the rows lie on a numeric axis, warped and scaled."""
-        if len(part.tuned.get(axis, ())) > 1:
-            return self._covered(axis) @ (part.scale * axis.lengths(part.tuned[axis]))
+        if part.warps(axis):
+            return self._covered(axis) @ part.lengths(axis)
         values = self._features[:, axis.feature]
         if part.family == LINEAR and not self.intercept:
             return values * (part.scale_of(axis) / axis.reach)
@@ -47,7 +47,7 @@ class Block:
         amounts = part.tuned[axis]
         if len(amounts) == 1:
             return self.coordinates(part, axis)[:, None]
-        return self._covered(axis) @ (part.scale * axis.lengths(amounts)[:, None] * axis.moves[0][:, : len(amounts)])
+        return self._covered(axis) @ (part.lengths(axis)[:, None] * axis.moves[0][:, : len(amounts)])
 
     def _covered(self, axis: Axis) -> Floats:
         if axis not in self._coverage:

@@ -53,6 +53,13 @@ class Part:
     def scale_of(self, axis: Axis) -> float:
         return self.scale * _exp(self.tuned[axis][0]) if axis in self.tuned else self.scale
 
+    def warps(self, axis: Axis) -> bool:
+        return axis.ranked or len(self.tuned.get(axis, ())) > 1
+
+    def lengths(self, axis: Axis) -> Floats:
+        """Of the axis's segments, with every scale applied."""
+        return self.scale * axis.lengths(self.tuned.get(axis, np.zeros(1)))
+
     def weighted(self, share: float) -> Self:
         return replace(self, levels=self.levels + np.array([np.log(share), 0]))
 

@@ -21,8 +21,8 @@ def _term(part: Part, weight: float, width: int, intercept: bool) -> Term:
         feature, scale = axis.feature, part.scale_of(axis)
         if axis.coded:
             scales[feature] = scale
-        elif len(part.tuned.get(axis, ())) > 1:
-            lengths = axis.lengths(part.tuned[axis]) * (part.scale / scale)
+        elif part.warps(axis):
+            lengths = part.lengths(axis) / scale
             scales[feature], knots[feature], values[feature] = scale, axis.knots, np.append(0.0, np.cumsum(lengths))
         elif part.family == LINEAR and not intercept:
             scales[feature] = scale / axis.reach

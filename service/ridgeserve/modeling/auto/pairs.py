@@ -97,10 +97,10 @@ class Pairs:
 
 def _sums_of_others(part: Part, block: Block) -> Matrix:
     """At a scale of 1. These never change, so any number of such axes costs no more than one."""
-    if part.family not in block.fixed_sums:
+    if (key := (part.family, part.others)) not in block.fixed_sums:
         plain = replace(Part.start(part.family, part.others), typical_scale=1.0)
-        block.fixed_sums[part.family] = Pairs(plain, block, np.float64).sums
-    return block.fixed_sums[part.family]
+        block.fixed_sums[key] = Pairs(plain, block, np.float64).sums
+    return block.fixed_sums[key]
 
 
 def whole_matrix(derivative: Matrix, outer: Matrix, alpha: Matrix, factor: float = 1.0) -> Derivatives:

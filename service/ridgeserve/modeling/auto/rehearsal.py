@@ -27,7 +27,7 @@ LEAST_ROWS_TO_POLISH = 1_500
 
 
 class Optimism(NamedTuple):
-    """How much tuning flatters the squared leave-one-out error: as a factor, and as a share of the targets' variance."""
+    """How much tuning flatters the squared leave-one-out error: as a factor, and as a share of the variance."""
 
     factor: float = 1.0
     excess: float = 0.0

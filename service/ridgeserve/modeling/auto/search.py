@@ -21,8 +21,8 @@ from ridgeserve.modeling.auto.pruning import without_weak_warps
 SMOOTH = "matern32"
 # A term's axes share about this many moves, so the wider the table, the simpler its warps.
 MOST_MOVES = 360
-# In nats: what a smoother family, the linear term and a fine term must each gain.
-SMOOTHER_PRICE, LINEAR_PRICE, FINE_PRICE = 6.0, 2.0, 10.0
+# In nats: what ranks, a smoother family, the linear term and a fine term must each gain.
+RANKS_PRICE, SMOOTHER_PRICE, LINEAR_PRICE, FINE_PRICE = 2.0, 6.0, 2.0, 10.0
 # Fewer rows cannot show that there is no trend.
 LEAST_ROWS_TO_DROP_LINEAR = 30
 # A fine term must also bring the squared error down to this share.
@@ -91,15 +91,25 @@ class Search:
     def _descend(self, evidence: Evidence, candidate: Candidate, steps: int) -> Judged:
         return descend(evidence, candidate, self.budget.steps(steps))
 
-    def _start(self, family: str) -> Part:
+    def _start(self, family: str, *, ranked: bool = False) -> Part:
+        tuned, others = ([axis.unskewed if ranked else axis for axis in axes] for axes in (self.tuned, self.others))
         # Axes that tell little do an L1 kernel more harm than good, and cost it much time.
-        return Part.start(family, self.tuned, () if family == LAPLACIAN else self.others)
+        return Part.start(family, tuned, () if family == LAPLACIAN else others)
 
     def _first_fit(self, evidence: Evidence, family: str) -> Judged:
-        start = Candidate((self._start(family), self._start(LINEAR).weighted(0.4)), np.zeros(2))
-        plain = self._descend(evidence, start, 5).candidate
+        """Skewed axes go by ranks all together or not at all: one by one, each might gain too little to show."""
+
+        def fit(*, ranked: bool) -> Judged:
+            parts = self._start(family, ranked=ranked), self._start(LINEAR).weighted(0.4)
+            return self._descend(evidence, Candidate(parts, np.zeros(2)), 5)
+
+        best = fit(ranked=False)
+        if any(axis.unskewed.ranked for axis in self.tuned):
+            by_ranks = fit(ranked=True)
+            best = by_ranks if by_ranks.loss < best.loss - RANKS_PRICE else best
+        plain, main = best.candidate, best.candidate.parts[0]
         moves = min(max(MOST_MOVES // len(self.tuned), 2), SEGMENTS + 1)
-        return self._descend(evidence, plain.with_moves({plain.parts[0]: dict.fromkeys(self.tuned, moves)}), 4)
+        return self._descend(evidence, plain.with_moves({main: dict.fromkeys(main.tuned, moves)}), 4)
 
     def _with_trends_only(self, candidate: Candidate) -> Candidate:
         main, linear = candidate.parts
@@ -108,7 +118,8 @@ class Search:
 
     def _with_fine_term(self, evidence: Evidence, before: Judged, *, rough: bool) -> Find:
         """The term starts with half of the noise."""
-        base, fine = before.candidate, self._start(LAPLACIAN if rough else SMOOTH)
+        base = before.candidate
+        fine = self._start(LAPLACIAN if rough else SMOOTH, ranked=any(axis.ranked for axis in base.parts[0].tuned))
         scale = FINE_REACH / _neighbour_distance(fine, evidence.blocks[0])
         fine = replace(fine, levels=np.log([base.variances[0] / 2, scale]))
         after = self._descend(evidence, Candidate((*base.parts, fine), base.noise - np.log([2, 1])), 7)
