@@ -6,6 +6,7 @@ import math
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from ridgeserve.modeling.exchange import export_model
 from ridgeserve.modeling.spec import parse_spec
@@ -108,6 +109,17 @@ def files():
     ]
     settings = b"delimiter=comma&decimal=.&encoding=latin-1&header=true&missing=70&date_format=%25Y-%25m-%25d\n"
     return [settings + contents[0], *(b"\n" + content for content in contents)]
+
+
+def prediction_files():
+    frame = pd.DataFrame(RECORDS)
+    return [
+        frame.to_csv().encode(),
+        ("Houses for sale\n\n" + frame.to_csv(sep=";", decimal=",", index=False)).encode("cp1252"),
+        frame[NAMES[::-1]].to_csv(sep="\t", index=False).encode(),
+        frame.to_json(orient="records", lines=True).encode(),
+        frame.astype({"town": "category", "sold": "datetime64[ns]"}).to_parquet(compression=None),
+    ]
 
 
 @cache

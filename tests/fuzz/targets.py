@@ -108,6 +108,11 @@ def files(data):
         encoder.encode(part, skip=True)
 
 
+def prediction_files(data):
+    """Here the model's own column names guide the search for a header and a delimiter."""
+    _predict(read_file(data, known=model().encoder.names), PredictOptions(on_error="skip", keep="town"))
+
+
 def cells(data):
     """A line is a cell: the spellings of numbers, dates, times and truth values."""
     texts = data.decode(errors="replace").split("\n")
@@ -185,6 +190,7 @@ TARGETS = {
     "training_bodies": Target(training_bodies, examples.training_bodies, is_json=True),
     "json_nesting": Target(json_nesting, lambda: examples.NESTED, is_json=True),
     "files": Target(files, examples.files),
+    "prediction_files": Target(prediction_files, examples.prediction_files),
     "cells": Target(cells, lambda: examples.COLUMNS),
     "models": Target(models, examples.models, is_json=True),
     "query_strings": Target(query_strings, lambda: examples.QUERIES),

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from ridgeserve.errors import UnusableError
+from ridgeserve.tables.wording import quoted
 
 _DELIMITER_NAMES = {
     "comma": ",",
@@ -75,7 +76,7 @@ def _is_encoding(name: str) -> bool:
 
 
 def _bad(setting: str, value: object, wanted: str) -> UnusableError:
-    return UnusableError("invalid_setting", f"`{setting}` cannot be {value!r}. Give {wanted}.")
+    return UnusableError("invalid_setting", f"`{setting}` cannot be {quoted(value)}. Give {wanted}.")
 
 
 DEFAULT_OPTIONS = ReadOptions()
