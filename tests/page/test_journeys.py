@@ -136,7 +136,11 @@ def test_a_file_is_scored_and_its_bad_row_named_or_skipped(visit, served):
     ok(served.http.post("/models/page-scoring/train", params=settings, content=PENGUINS.read_bytes()))
     table = b"\n".join(PENGUINS.read_bytes().split(b"\n")[:4])
     page = visit(served, "predict/page-scoring", refusals=(422,))
-    upload(page, table.replace(b"39.5", b"long"))
+    dropped = page.evaluate_handle(
+        "(text) => { const data = new DataTransfer(); data.items.add(new File([text], 'new.csv')); return data; }",
+        table.replace(b"39.5", b"long").decode(),
+    )
+    page.get_by_text("Drop a table to score").dispatch_event("drop", {"dataTransfer": dropped})
     expect(page.get_by_role("alert")).to_contain_text("'long'")
     page.get_by_label("Skip rows").check()
     expect(page.get_by_text("a remark on 1 of 3 rows")).to_be_visible()
@@ -147,6 +151,9 @@ def test_a_file_is_scored_and_its_bad_row_named_or_skipped(visit, served):
     assert [float(rows[2][name]) for name in ("prediction", "upper")] == pytest.approx(
         [reply["predictions"][2], reply["upper"][2]]
     )
+    page.get_by_text("How the file is read").click()
+    field(page, "Delimiter").select_option("Semicolon")
+    expect(region(page, "Score a file").get_by_role("alert")).to_contain_text("island")
     field(page, "bill_length_mm").fill("long")
     expect(region(page, "Prediction").get_by_role("alert")).to_contain_text("bill_length_mm")
     expect(page.locator("output")).to_have_count(0)
@@ -156,7 +163,7 @@ def test_names_and_cells_stay_text_on_the_page_in_the_download_and_in_the_calls(
     names, levels = [MARKUP, AWKWARD, "__proto__", "=1+1", "<b>y</b>"], [MARKUP, "=SUM(A1)", AWKWARD]
     rows = [[levels[row % 3], row % 5, row % 4, row % 2, row % 3 + row % 5] for row in range(40)]
     table = as_csv([names, *rows])
-    page = visit(served, "train", permissions=["clipboard-read", "clipboard-write"])
+    page = visit(served, "train")
 
     def check_text(text):
         expect(page.locator("main")).to_contain_text(text)

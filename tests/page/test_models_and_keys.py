@@ -1,14 +1,11 @@
 """Every kind of model, and every kind of key, in Chromium."""
 
-import json
-import subprocess
-
 from playwright.sync_api import expect
 
 from tests.page.visits import as_csv, check_settled, downloaded, field, follow, press, region, upload
-from tests.services import COMMAND, Served, eventually, ok
+from tests.production.helpers import new_key, owner_of
+from tests.services import Served, eventually, ok
 
-PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 LINE = {"kernel": "linear", "points": [[1]], "alpha": [2], "intercept": 1}
 ROWS = [
     {
@@ -36,7 +33,9 @@ KINDS = {
 
 
 def test_every_kind_of_model_shows_on_a_phone_in_the_dark(visit, served):
-    page = visit(served, "train", **PHONE)
+    page = visit(served, "train")
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme="dark")
     for kind, (settings, in_report, in_prediction) in KINDS.items():
         name = f"page-{kind}"
         if settings:
@@ -69,7 +68,9 @@ def test_a_new_service_invites_training_and_a_keyed_one_asks_for_its_key(visit, 
         expect(page.get_by_text("No models yet")).to_be_visible()
 
         ok(service.http.post("/models/line/import", json=LINE), 201)
-        admin, predict = keys_of(service)
+        with owner_of(tmp_path) as owner:
+            admin, predict = (new_key(owner, role)["key"] for role in ("admin", "predict"))
+        eventually(lambda: service.http.get("/models").status_code == 401)
         follow(page, "Models")
         press(page.get_by_role("dialog"), "Cancel")
         press(page, "Enter a key")
@@ -100,18 +101,6 @@ def test_a_new_service_invites_training_and_a_keyed_one_asks_for_its_key(visit, 
         expect(page.get_by_text("No training worker is alive")).to_be_visible()
         press(page, "Cancel")
         expect(page.get_by_text("Training penguins was cancelled")).to_be_visible()
-
-
-def keys_of(service):
-    made = subprocess.run(
-        [*COMMAND, "keys", "create", "--role", "admin", "--json", "--home", service.home],
-        capture_output=True,
-        check=True,
-    )
-    admin = json.loads(made.stdout)["key"]
-    eventually(lambda: service.http.get("/models").status_code == 401)
-    reply = service.http.post("/keys", json={"role": "predict"}, headers={"Authorization": f"Bearer {admin}"})
-    return admin, ok(reply, 201)["key"]
 
 
 def enter_key(page, key):

@@ -87,6 +87,7 @@ def test_three_classifiers_draw_their_boundaries(visit, served):
     for name, title in (("perceptron", "Perceptron"), ("svm", "SVM"), ("logistic", "Logistic")):
         expect(region(page, title)).to_contain_text(f"{len(call['reply'][name]['mistakes'])} mistakes")
     expect(page.locator(".ringed")).to_have_count(len(call["reply"]["svm"]["support"]))
+    expect(page.locator(".ringed").first).to_be_visible()
 
     page.get_by_label("RBF").check()
     field(page, "B").check()

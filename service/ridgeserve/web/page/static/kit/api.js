@@ -5,7 +5,7 @@ import { askForKey, currentKey } from "./key.js";
 const MOST_FORM_FIELDS = 300;
 let trainRole;
 
-export class ServiceError extends Error {
+class ServiceError extends Error {
   constructor(status, code, message) {
     super(message);
     Object.assign(this, { status, code });

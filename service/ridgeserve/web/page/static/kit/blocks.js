@@ -47,7 +47,7 @@ export function bars(entries, format, most = Math.max(...entries.map(([, value])
   const row = ([label, value]) =>
     h(
       "li",
-      h("span.name", { title: label }, label),
+      h("span.name", label),
       h("span.track", h(value < 0 ? "span.bar.negative" : "span.bar", { "--share": Math.abs(value) / (most || 1) })),
       h("span.numeric", format(value)),
     );

@@ -25,6 +25,13 @@ export function select(options, attributes = {}) {
   );
 }
 
+export const AUTOMATIC = ["", "Automatic"];
+
+// Fields for a setting of the API, under its `name`.
+export const choice = (label, name, options, hint) => field(label, select(options, { name }), hint);
+export const text = (label, name, placeholder, hint) =>
+  field(label, h("input", { name, placeholder, autocomplete: "off" }), hint);
+
 export const checkbox = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 
 /** Radio buttons drawn as one control. Options are [value, label]. */

@@ -53,7 +53,7 @@ export function report(model, mayDiagnose, signal) {
 }
 
 function headline({ metrics, rows, points, classes }) {
-  const size = ["Rows", number(rows), points === rows ? null : `kept as ${count(points, "point")}`];
+  const size = ["Rows", number(rows), points < rows && `kept as ${count(points, "point")}`];
   const error = errorOf(metrics);
   if (!error) return figures([["Error", "Not measured", "It was imported, or trained without validation."], size]);
   const latest = errorOf(metrics.latest_fifth);

@@ -15,7 +15,7 @@ export function spectrum(model, diagnostics, signal) {
       x: axis("Direction, largest first", { min: across[0], max: across[1], ticks: { precision: 0 } }),
       y: logAxis("Eigenvalue", { min: Math.min(...heights) / 2, max: Math.max(...heights) * 2 }),
       datasets: [
-        line("Eigenvalues", points, colour("accent"), { pointRadius: points.length < 40 ? 3 : 0 }),
+        line("Eigenvalues", points, colour("accent"), { pointRadius: points.length < 40 ? 3 : 0, clip: false }),
         ...(penalty
           ? [
               line(

@@ -30,7 +30,7 @@ export function addPoint(points, point) {
  */
 export function pointHandles(state, { onChange, onFocus = () => {}, extra = () => [] }) {
   const layer = h("div.handles", { role: "group", "aria-label": "Points", onclick: add });
-  let scales, dragged;
+  let scales, grab;
   let current = 0;
 
   function placeOf({ clientX, clientY }) {
@@ -75,10 +75,17 @@ export function pointHandles(state, { onChange, onFocus = () => {}, extra = () =
   const handle = (index) =>
     h("button.point", {
       type: "button",
-      onpointerdown: (event) => (dragged = event.target).setPointerCapture(event.pointerId),
-      onpointermove: (event) =>
-        dragged === event.target && (event.movementX || event.movementY) && move(index, placeOf(event)),
-      onlostpointercapture: () => (dragged = null),
+      onpointerdown: (event) => {
+        event.target.setPointerCapture(event.pointerId);
+        grab = { event, isDrag: false };
+      },
+      onpointermove: (event) => {
+        if (grab?.event.target !== event.target) return;
+        // A click beside a point's centre should not move it.
+        grab.isDrag ||= Math.hypot(event.clientX - grab.event.clientX, event.clientY - grab.event.clientY) > 2;
+        if (grab.isDrag) move(index, placeOf(event));
+      },
+      onlostpointercapture: () => (grab = null),
       ondblclick: () => remove(index),
       onkeydown: (event) => onKey(event, index),
       onpointerenter: () => onFocus(index),

@@ -4,9 +4,9 @@ import { formOf, modelPath, request } from "../kit/api.js";
 import { card, numeric, table } from "../kit/blocks.js";
 import { fill, h, icon } from "../kit/dom.js";
 import { failure, loading, notes, prose } from "../kit/feedback.js";
-import { checkbox, dropZone } from "../kit/fields.js";
+import { checkbox, dropZone, filledIn } from "../kit/fields.js";
 import { bytes, cell, count, number } from "../kit/format.js";
-import { previewOf } from "../kit/preview.js";
+import { previewOf, readingOptions } from "../kit/reading.js";
 import { withInterval } from "./interval.js";
 
 const MOST_BYTES_READ = 10 * 2 ** 20;
@@ -16,6 +16,7 @@ export function fileScoring(model, level, viewSignal) {
   const outcome = h("div.stack", { "aria-live": "polite" });
   const keep = checkbox("Copy the file's columns into the result", { checked: true, onchange: score });
   const skip = checkbox("Skip rows that cannot be used", { onchange: score });
+  const options = readingOptions(score);
   let run = new AbortController();
   let file, address;
   viewSignal.addEventListener("abort", clear);
@@ -32,8 +33,9 @@ export function fileScoring(model, level, viewSignal) {
     const { signal } = (run = new AbortController());
     fill(outcome, loading(`Scoring ${file.name}`));
     try {
-      const kept = keep.control.checked ? (await previewOf(file, {}, signal)).columns.map(({ name }) => name) : [];
-      const settings = { keep: kept, on_error: skip.control.checked ? "skip" : null };
+      const reading = filledIn(options);
+      const kept = keep.control.checked ? (await previewOf(file, reading, signal)).columns.map(({ name }) => name) : [];
+      const settings = { ...reading, keep: kept, on_error: skip.control.checked ? "skip" : null };
       const path = `${modelPath(model.name, model.version)}/predict`;
       const send = (options) =>
         request("POST", path, { body: formOf(file, { ...settings, ...options }), accept: "text/csv", signal });
@@ -61,7 +63,14 @@ export function fileScoring(model, level, viewSignal) {
     file = chosen;
     score();
   });
-  return card("Score a file", "Columns are matched by name, in any order.", zone, h("div", keep, skip), outcome);
+  return card(
+    "Score a file",
+    "Columns are matched by name, in any order.",
+    zone,
+    h("div", keep, skip),
+    options,
+    outcome,
+  );
 }
 
 /** The first results, and how many rows have a note in the last column. */
@@ -73,7 +82,7 @@ async function summary(model, csv, keptColumns) {
   const isLabel = (index) => model.classes && index === 0;
   const titles = header.slice(keptColumns, -1).map((title, index) => (isLabel(index) ? title : numeric(title)));
   const results = (row) =>
-    row.slice(keptColumns, -1).map((text, index) => (isLabel(index) ? cell(text) : number(parseFloat(text), 5)));
+    row.slice(keptColumns, -1).map((text, index) => (isLabel(index) ? cell(text) : number(parseFloat(text), 6)));
   return [
     h("p", h("strong", isWhole ? `Scored ${scope}.` : "Scored the file.")),
     rows.length > 0 && table("First results", titles, rows.slice(0, ROWS_SHOWN).map(results)),

@@ -86,7 +86,7 @@ export function columnChooser(preview, suggestedTarget) {
     const reason = column.left_out && (REASONS[column.left_out.code] ?? column.left_out.message);
     return [
       [
-        h("strong", column.name),
+        h("strong.whole", column.name),
         reason && h("small", reason),
         column.problem && h("small.bad.wrap", prose(column.problem.message)),
       ],

@@ -1,33 +1,12 @@
-// The settings of reading and of training. A control's name is the API's, and a blank one is left to the service.
+// The settings of training. A control's name is the API's, and a blank one is left to the service.
 
 import { card } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
-import { field, filledIn, select } from "../kit/fields.js";
+import { AUTOMATIC, choice, field, filledIn, text } from "../kit/fields.js";
 import { capitalised } from "../kit/format.js";
 import { kernelName } from "../kit/model.js";
 
-const AUTOMATIC = ["", "Automatic"];
 const KERNELS = ["linear", "polynomial", "rbf", "laplacian", "matern", "cosine", "chi2", "sigmoid"];
-
-const choice = (label, name, options, hint) => field(label, select(options, { name }), hint);
-const text = (label, name, placeholder, hint) =>
-  field(label, h("input", { name, placeholder, autocomplete: "off" }), hint);
-
-export function readingOptions(onchange) {
-  const fields = [
-    choice("Separator", "delimiter", [
-      AUTOMATIC,
-      ...["comma", "semicolon", "tab", "pipe", "space"].map((name) => [name, capitalised(name)]),
-    ]),
-    choice("Decimal mark", "decimal", [AUTOMATIC, [".", "Point: 1.5"], [",", "Comma: 1,5"]]),
-    choice("First row", "header", [AUTOMATIC, ["true", "Column names"], ["false", "Data"]]),
-    text("Encoding", "encoding", "Automatic", "Such as cp1252"),
-    text("Worksheet", "sheet", "Automatic", "Its name or number"),
-    text("Date format", "date_format", "Automatic", "Such as %d/%m/%Y"),
-    text("Marks of a gap", "missing", "The usual ones", "Such as -999, unknown"),
-  ];
-  return h("details", { onchange }, h("summary", "How the file is read"), h("div.fields", fields));
-}
 
 export function trainingForm(file, columns, onTrain) {
   const name = h("input", {

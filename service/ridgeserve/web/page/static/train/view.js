@@ -6,10 +6,10 @@ import { fill, h } from "../kit/dom.js";
 import { empty, failure, loading, notes } from "../kit/feedback.js";
 import { dropZone, filledIn } from "../kit/fields.js";
 import { bytes, count } from "../kit/format.js";
-import { previewOf } from "../kit/preview.js";
+import { previewOf, readingOptions } from "../kit/reading.js";
 import { columnChooser } from "./columns.js";
 import { jobCards } from "./jobs.js";
-import { readingOptions, trainingForm } from "./settings.js";
+import { trainingForm } from "./settings.js";
 
 const EXAMPLE = { file: "penguins.csv", target: "body_mass_g" };
 const STEPS = [
