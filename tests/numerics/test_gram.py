@@ -74,3 +74,4 @@ def test_a_warp_interpolates_and_carries_on_past_its_knots():
     warp = Warp((np.array([0.0, 1.0, 10.0]), np.empty(0)), (np.array([0.0, 4.0, 5.0]), np.empty(0)))
     rows = np.array([[0.5, 7.0], [-2.0, 8.0], [12.0, 9.0]])
     np.testing.assert_allclose(warp(rows), [[2, 7], [-1, 8], [6, 9]])
+    np.testing.assert_array_equal(warp(np.tile(rows, (20, 1))), np.tile(warp(rows), (20, 1)))
