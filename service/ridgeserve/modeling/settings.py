@@ -96,7 +96,7 @@ def _checked(kind: type[msgspec.Struct], name: str, value: Any, strict: bool) ->
         except msgspec.ValidationError as error:
             problems.append(str(error).split(" - at ")[0].replace(" | null", ""))
     shown = repr(value[0] if isinstance(value, list) and len(value) == 1 else value)[:80]
-    raise UnusableError("invalid_setting", f"`{name}` cannot be {shown} ({problems[-1]}). {setting.description}")
+    raise UnusableError("invalid_setting", f"`{name}` cannot be {shown} ({problems[-1][:120]}). {setting.description}")
 
 
 def _as_numbers(value: Any) -> Any:

@@ -90,7 +90,7 @@ class Encoder:
             return cls(msgspec.convert(plain, Recipe))
         except msgspec.ValidationError as error:
             raise UnusableError(
-                "invalid_model", f"The model's encoder is not valid: {error}. Export the model again."
+                "invalid_model", f"The model's encoder is not valid: {str(error)[:300]}. Export the model again."
             ) from None
 
     def to_plain(self) -> dict[str, Any]:
