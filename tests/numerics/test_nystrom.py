@@ -55,7 +55,8 @@ def test_with_every_row_a_centre_it_is_exact_ridge(name, intercept):
 @pytest.mark.parametrize("name", TERMS)
 def test_it_finds_the_minimum_within_the_span_of_its_centres(name, penalty):
     problem, kernel, rows = draw(3000), Kernel(TERMS[name], LEVELS), draw(20, seed=1).features
-    fit = Nystrom(40, seed=0).fit(problem, kernel, penalty)
+    # What few centres span under a flat kernel depends on where rounding cuts their rank.
+    fit = Nystrom(150 if name == "flat rbf" else 40, seed=0).fit(problem, kernel, penalty)
     np.testing.assert_array_equal(fit.expansion.points, problem.features[fit.rows])
     expected = within_span(problem, kernel, fit.expansion.points, penalty, rows)
     np.testing.assert_allclose(fit.expansion(rows), expected, rtol=0, atol=1e-3 if name == "flat rbf" else 1e-6)
@@ -106,13 +107,14 @@ def test_a_grid_and_the_final_fit_sum_each_row_once(monkeypatch):
     assert sum(summed) == 1000
 
 
-def test_a_weight_of_two_equals_a_doubled_row():
-    problem = draw(200)
-    weighted = Problem(problem.features, problem.targets, np.where(np.arange(200) < 50, 2.0, 1.0), True)
-    rows = np.append(np.arange(200), np.arange(50))
-    doubled = Problem(problem.features[rows], problem.targets[rows], np.ones(250), True)
+@pytest.mark.parametrize("count", [25, 10], ids=["blind", "aimed"])
+def test_a_weight_of_two_equals_a_doubled_row(count):
+    problem = draw(600)
+    weighted = Problem(problem.features, problem.targets, np.where(np.arange(600) < 50, 2.0, 1.0), True)
+    rows = np.append(np.arange(600), np.arange(50))
+    doubled = Problem(problem.features[rows], problem.targets[rows], np.ones(650), True)
     first, second = (
-        Nystrom(25, seed=3).fit(each, RBF, 0.1).expansion(problem.features) for each in (weighted, doubled)
+        Nystrom(count, seed=3).fit(each, RBF, 0.1).expansion(problem.features) for each in (weighted, doubled)
     )
     np.testing.assert_allclose(first, second, atol=1e-9)
 
@@ -124,9 +126,37 @@ def test_centres_reach_a_small_distant_cluster_that_a_plain_draw_would_often_mis
     assert all(choose_centers(problem, kernel, 50, seed).min() < 4 for seed in range(20))
 
 
+def test_on_a_long_table_centres_gather_where_the_target_has_detail():
+    features = np.random.default_rng(0).uniform(0, 10, (5_000, 2))
+    in_corner, kernel = (features < 3).all(axis=1), Kernel((Term("rbf", gamma=2.0),), (0, 0))
+    problem = Problem(features, (in_corner * np.sin(2 * features.sum(axis=1)))[:, None], np.ones(5_000), True)
+    assert in_corner[choose_centers(problem, kernel, 100, seed=0)].mean() > 3 * in_corner.mean()
+
+
+def test_centres_that_have_seen_targets_do_not_flatter_noise():
+    random, ratios = np.random.default_rng(0), []
+    kernel, folds = Kernel((Term("rbf", gamma=0.5),), (0,) * 5), kfold(np.arange(2_000), 5, 0)
+    for seed in range(10):
+        noise = Problem(random.normal(size=(2_000, 5)), random.normal(size=(2_000, 1)), np.ones(2_000), True)
+        solver = Nystrom(40, seed)
+        trials = solver.validate(noise, kernel, np.array([1e-3]), folds)
+        held_out = np.mean([np.mean((trial.predicted[0] - noise.targets[trial.fold.test]) ** 2) for trial in trials])
+        on_new_rows = np.mean(solver.fit(noise, kernel, 1e-3).expansion(random.normal(size=(2_000, 5))) ** 2)
+        ratios.append(held_out / (noise.targets.var() + on_new_rows))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.01)
+
+
 def test_a_well_conditioned_kernel_is_hardly_whitened():
     basis, _ = CenterBasis.span(Kernel(TERMS["laplacian"], LEVELS), draw(200).features)
     assert len(basis.lead) < 10 < len(basis) == 200
+
+
+@pytest.mark.parametrize("term", [Term("rbf"), Term("rbf", gamma=1e-30), Term("polynomial", degree=1), Term("cosine")])
+@pytest.mark.parametrize("scale", [0.0, 1e150])
+def test_aiming_survives_flat_kernels_and_targets_of_any_size(term, scale):
+    features = np.random.default_rng(0).normal(size=(600, 1))
+    problem = Problem(features, scale * features, np.ones(600), True)
+    assert len(set(choose_centers(problem, Kernel((term,), (0,)), 10, seed=0))) == 10
 
 
 def test_a_kernel_of_zeros_leaves_the_mean():
@@ -135,8 +165,9 @@ def test_a_kernel_of_zeros_leaves_the_mean():
     assert fit.expansion(np.ones((1, 1))) == pytest.approx(14.5)
 
 
-def test_an_overflow_is_an_error():
-    problem = draw(100)
-    problem.features[7, 0] = 1e200
+@pytest.mark.parametrize(("rows", "huge"), [(100, [7]), (400, slice(None, None, 9))])
+def test_an_overflow_is_an_error(rows, huge):
+    problem = draw(rows)
+    problem.features[huge, 0] = 1e200
     with pytest.raises(NoSolutionError, match="overflows"):
         Nystrom(5, seed=0).fit(problem, Kernel(TERMS["low rank"], LEVELS), 1.0)

@@ -1,14 +1,22 @@
-"""Choosing the rows that serve as Nyström's centres. Targets play no part, so held-out errors stay honest."""
+"""Choosing the rows that serve as Nyström's centres."""
 
 import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.numerics.center_basis import CenterBasis
+from ridgeserve.numerics.gram import Gram
 from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.moments import Moments, block_sums
 from ridgeserve.numerics.problem import Problem
 
 FIRST_SHARE = 0.25
 CANDIDATES_A_CENTER = 8
+# Only with this many rows to a centre do the candidates' targets have a say. They are then too few of the rows to
+# flatter held-out errors, and their fits cost little beside a pass over all rows.
+LEAST_ROWS_A_CENTER_TO_AIM = 50
+AIMED_ROUNDS, AIMED_SHARE = 2, 0.2
+# As a share of the kernel's diagonal.
+NEGLIGIBLE = 1e-9
 
 
 def distinct_rows(rows: Floats) -> tuple[Indices, Indices]:
@@ -19,17 +27,53 @@ def distinct_rows(rows: Floats) -> tuple[Indices, Indices]:
 
 
 def choose_centers(problem: Problem, kernel: Kernel, count: int, seed: int) -> Indices:
-    """At most `count` distinct rows, ascending: some drawn by weight, the rest by how badly those represent them."""
+    """At most `count` distinct rows, ascending: some drawn by weight, more by how badly those represent them, and on
+    a long table the last by how much they would explain of what the others leave.
+    """
     first, numbers = distinct_rows(problem.features)
     if len(first) <= count:
         return np.sort(first)
     random, in_order = np.random.default_rng(seed), np.argsort(first)
-    weights = np.bincount(numbers, problem.weights / problem.weights.max())[in_order].astype(np.float64)
-    drawn = first[in_order][_draw(weights, CANDIDATES_A_CENTER * count, random)]
-    start, candidates = np.split(drawn, [max(int(FIRST_SHARE * count), 1)])
-    whitened, _ = CenterBasis.span(kernel, problem.features[start], spread=1.0)
-    missed = whitened.missed(problem.features[candidates])
-    return np.sort(np.concatenate([start, candidates[_draw(missed, count - len(start), random)]]))
+    weights = problem.weights / problem.weights.max()
+    totals = np.bincount(numbers, weights).astype(np.float64)
+    drawn = in_order[_draw(totals[in_order], CANDIDATES_A_CENTER * count, random)]
+    rows, chosen = problem.features[first[drawn]], np.arange(max(int(FIRST_SHARE * count), 1))
+    aimed = int(AIMED_SHARE * count) if len(first) >= LEAST_ROWS_A_CENTER_TO_AIM * count else 0
+
+    whitened, _ = CenterBasis.span(kernel, rows[chosen], spread=1.0)
+    missed = whitened.missed(rows)
+    chosen = _extended(chosen, missed, count - AIMED_ROUNDS * aimed - len(chosen), random)
+    if aimed:
+        sums = np.column_stack([np.bincount(numbers, weights * target)[drawn] for target in problem.targets.T])
+        means = sums / totals[drawn, None] - problem.offset
+        pilot = Problem(rows, means, np.ones(len(rows)), problem.intercept)
+        for _ in range(AIMED_ROUNDS):
+            chosen = _extended(chosen, _promise(pilot, kernel, chosen, missed), aimed, random)
+    return np.sort(first[drawn[chosen]])
+
+
+@np.errstate(all="ignore")
+def _promise(pilot: Problem, kernel: Kernel, chosen: Indices, missed: Floats) -> Floats:
+    """Odds that favour the rows whose k(x, ·) is most like the residuals of a fit on the chosen centres."""
+    basis, norms = CenterBasis.span(kernel, pilot.features[chosen])
+    gram = Gram(kernel, pilot.features)
+    sums, diagonal = block_sums(basis, pilot, np.ones(len(pilot), bool)), gram.diagonal(pilot.features)
+    if not np.isfinite(sums).all():  # the fit itself will report the overflow
+        return missed
+    penalty = np.array([NEGLIGIBLE * diagonal.sum()])
+    coefficients, shifts, _ = Moments(sums, norms, pilot.intercept, 0.0).solve(penalty)
+    residuals = pilot.targets - shifts[0] - Gram(kernel, basis.points).dot(pilot.features, basis.alpha(coefficients[0]))
+    # A row's own residual is left out, or noise alone would make it a centre.
+    likeness = gram.dot(pilot.features, residuals) - diagonal[:, None] * residuals
+    gains = np.nan_to_num(np.square(likeness).sum(axis=1) / missed, posinf=0.0)
+    gains[missed <= NEGLIGIBLE * diagonal] = 0.0
+    gains[chosen] = 0.0
+    return np.square(gains / (gains.max() or 1.0))
+
+
+def _extended(chosen: Indices, odds: Floats, count: int, random: np.random.Generator) -> Indices:
+    others = np.delete(np.arange(len(odds)), chosen)
+    return np.concatenate([chosen, others[_draw(odds[others], count, random)]])
 
 
 def _draw(odds: Floats, count: int, random: np.random.Generator) -> Indices:
