@@ -1,5 +1,6 @@
 """Two real `ridgeserve serve`, each with a home and a training worker of its own, on one PostgreSQL and one bucket."""
 
+import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from sqlalchemy import make_url
 
 from ridgeserve.config import Config
 from tests.services import COMMAND, Served, clean_environment, eventually, in_process, ok, refused
-from tests.shared_state.relay import relayed
+from tests.shared_state.relay import Relay, relayed
 from tests.store.places import needs_servers, new_place
 
 pytestmark = needs_servers
@@ -95,6 +96,24 @@ def test_loaded_models_outlast_the_database(cluster, outage):
     for replica in replicas:
         assert "restarting" not in replica.log
         assert make_url(place.database).password not in replica.log
+
+
+def test_loaded_models_outlast_the_bucket(place, monkeypatch):
+    endpoint = make_url(os.environ["AWS_ENDPOINT_URL"])
+    doubling = {"kernel": "linear", "points": [[1]], "alpha": [2], "intercept": 0}
+    with Relay(endpoint.host, endpoint.port) as relay, monkeypatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{relay.port}")
+        with in_process(Config(**place._asdict()), worker=False) as api:
+            for name in ("loaded", "unloaded"):
+                ok(api.post(f"/models/{name}/import", json=doubling), 201)
+            assert slope_of(api, "loaded") == 2
+            relay.state = "down"
+            refused(train(api, "loaded", 3), 503, "bucket")
+            refused(api.post("/models/unloaded/predict", json={"X": [[1]]}), 503, "bucket")
+            refused(api.get("/ready"), 503)
+            assert slope_of(api, "loaded") == 2
+            relay.state = "up"
+            assert slope_of(api, "unloaded") == 2
 
 
 @pytest.mark.parametrize("with_bucket", [True, False])
