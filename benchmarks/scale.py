@@ -95,10 +95,13 @@ def catboost_on_table(folder: Path, name: str) -> tuple[np.ndarray, float]:
     return model.predict(test.iloc[:, :-1]) - test.iloc[:, -1].to_numpy(), seconds
 
 
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
 def _with_peak(fit: Callable[..., tuple[np.ndarray, float]], *arguments: Any) -> Run:
     errors, seconds = fit(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(float(np.sqrt(np.mean(errors**2))), seconds, peak / 1e9)
+    return Run(float(np.sqrt(np.mean(errors**2))), seconds, peak_gigabytes())
 
 
 def measure(label: str, fit: Callable[..., tuple[np.ndarray, float]], *arguments: Any) -> Run:
