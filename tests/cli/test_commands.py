@@ -4,7 +4,9 @@ import re
 import tracemalloc
 
 import pytest
+from click.testing import CliRunner
 
+from ridgeserve.cli import main
 from tests.cli.running import LINE, QUICK, fails, invoke, succeeds
 from tests.services import PENGUINS, ok
 
@@ -98,6 +100,7 @@ def test_a_mistake_gets_one_line(where, words, said):
 
 def test_mistakes_in_choosing_the_store(served, tmp_path):
     (tmp_path / "file").touch()
+    assert "--url" in fails("--url", served.url, "models")
     assert "one of them" in fails("models", "--home", tmp_path, "--url", served.url)
     assert "needs --url" in fails("models", "--home", tmp_path, "--key", "k")
     assert "URL" in fails("models", "--url", "ftp://127.0.0.1")
@@ -109,3 +112,8 @@ def test_mistakes_in_choosing_the_store(served, tmp_path):
 def test_a_columns_name_cannot_command_the_terminal(tmp_path):
     shown = succeeds("import", "m", "-", "--home", tmp_path, stdin=LINE.replace('"x"', r'"\u001b[2J[red]x"'))
     assert r"\u001b[2J[red]x" in shown
+
+
+def test_help_survives_a_terminal_without_greek():
+    result = CliRunner(charset="latin-1").invoke(main, ["train", "--help"])
+    assert r"penalty \u03bb" in result.stdout

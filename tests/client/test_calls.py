@@ -1,16 +1,20 @@
 import subprocess
 import sys
+import threading
 
 import msgspec
 import numpy as np
 import pytest
+from werkzeug.serving import make_server
 
 import ridgeserve
 from ridgeserve import Client, ConflictError, NotFoundError, RequestTimeoutError, UnusableError
 from ridgeserve.client import results
+from ridgeserve.config import Config
 from ridgeserve.modeling import reports
 from ridgeserve.operations import catalog, jobs
-from tests.services import PENGUINS, Served
+from ridgeserve.web.app import create_app
+from tests.services import PENGUINS
 
 QUICK = {"target": "body_mass_g", "kernel": "rbf", "gamma": 0.05, "penalty": 0.1}
 LINE = {"kernel": "linear", "points": np.array([[1.0]]), "alpha": [2.0]}
@@ -108,22 +112,32 @@ def test_a_name_cannot_choose_another_route(client, ref):
         client.delete(ref)
 
 
-def test_waiting_timing_out_and_interrupting(tmp_path):
+@pytest.fixture
+def workerless(tmp_path):
+    """The URL of the app with no training worker, so that its jobs stay queued."""
+    server = make_server("127.0.0.1", 0, create_app(Config(home=tmp_path)))
+    thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+    thread.start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+    thread.join()
+
+
+def test_waiting_timing_out_and_interrupting(workerless):
     stages = []
 
     def interrupt(stage, fraction):
         stages.append(stage)
         raise KeyboardInterrupt
 
-    with Served(tmp_path, "--no-worker", "--workers", "1") as service:
-        client = Client(service.url)
-        job = client.start_cv(PENGUINS, **QUICK)
-        with pytest.raises(RequestTimeoutError, match=f"{job.id} is still queued.*No training worker"):
-            client.wait(job, timeout=0.05)
-        assert client.cancel(job.id).status == "cancelled"
-        with pytest.raises(ConflictError, match="cancelled"):
-            client.wait(job)
-        with pytest.raises(KeyboardInterrupt):
-            Client(service.url, progress=interrupt).train("stopped", PENGUINS, **QUICK)
-        assert stages == ["waiting for a training worker"]
-        assert [job.model for job in client.jobs(status="cancelled")] == ["stopped", None]
+    client = Client(workerless)
+    job = client.start_cv(PENGUINS, **QUICK)
+    with pytest.raises(RequestTimeoutError, match=f"{job.id} is still queued.*No training worker"):
+        client.wait(job, timeout=0.05)
+    assert client.cancel(job.id).status == "cancelled"
+    with pytest.raises(ConflictError, match="cancelled"):
+        client.wait(job)
+    with pytest.raises(KeyboardInterrupt):
+        Client(workerless, progress=interrupt).train("stopped", PENGUINS, **QUICK)
+    assert stages == ["waiting for a training worker"]
+    assert [job.model for job in client.jobs(status="cancelled")] == ["stopped", None]

@@ -181,3 +181,14 @@ def test_data_that_is_not_a_table_is_refused(client, echo, wire, data, words):
 def test_a_missing_file_is_named(client, echo, tmp_path):
     with pytest.raises(UnreadableError, match=r"absent\.csv.*No such file"):
         client.predict(echo, tmp_path / "absent.csv")
+
+
+def test_an_arrays_empty_rows_keep_their_places(client, name, wire):
+    client.import_model(name, {"kernel": "linear", "points": [[1, 10]], "alpha": [1]})
+    rows = np.array([[np.nan, np.nan], [1, 2], [np.nan, 3], [4, 5], [np.nan, np.nan]])
+    assert client.predict(name, rows, on_error="skip").predictions == [None, 21, None, 54, None]
+
+
+def test_a_file_takes_no_values_beside_it(client, name):
+    with pytest.raises(UnusableError, match="give `weights` as the name"):
+        client.train(name, b"x,y\n1,2\n", weights=[1])

@@ -1,5 +1,7 @@
 """The `ridgeserve` command. Its modules import what is slow inside their functions, so that --help is quick."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -12,6 +14,15 @@ from ridgeserve.errors import RidgeserveError
 
 class Commands(click.Group):
     """Whatever goes wrong ends as one line on stderr."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # λ and users' own names must not end a command on a terminal that cannot spell them.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise _in_one_line(error, ctx) from error
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -26,15 +37,22 @@ class Commands(click.Group):
         except OSError as error:
             place = f": {error.filename}" if error.filename else ""
             raise click.ClickException(one_line(f"{error.strerror or error}{place}.")) from error
+        except click.exceptions.NoArgsIsHelpError:
+            raise
         except click.UsageError as error:
-            command = (error.ctx or ctx).command_path
-            raise click.UsageError(f"{one_line(error.format_message())} See `{command} --help`.") from error
+            raise _in_one_line(error, ctx) from error
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Summaries are wrapped, where click would cut them off."""
         listed = [command for command in self.commands.values() if not command.hidden]
         with formatter.section("Commands"):
             formatter.write_dl([(command.name or "", command.get_short_help_str(200)) for command in listed])
+
+
+def _in_one_line(error: click.UsageError, ctx: click.Context) -> click.UsageError:
+    problem = one_line(error.format_message())
+    stop = "" if problem.endswith((".", "?", "?)")) else "."
+    return click.UsageError(f"{problem}{stop} See `{(error.ctx or ctx).command_path} --help`.")
 
 
 @click.group(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -15,7 +15,7 @@ from ridgeserve.client.progress import Progress, progress_bar
 from ridgeserve.client.publishing import document_for
 from ridgeserve.client.requests import table_request
 from ridgeserve.client.results import CvReport, Evaluation, Explanations, Job, Model, Prediction
-from ridgeserve.errors import UnavailableError, UnusableError
+from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
 
 Reply = TypeVar("Reply")
 
@@ -149,7 +149,8 @@ class Client:
         try:
             return self._follow(job, None)["result"]
         except KeyboardInterrupt:
-            following.cancel_if_unfinished(self._api, job.id)
+            with suppress(RidgeserveError):
+                following.cancel_if_unfinished(self._api, job.id)
             raise
 
     def _follow(self, job: Job, timeout: float | None) -> Json:

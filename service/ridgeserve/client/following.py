@@ -41,8 +41,11 @@ def follow(
         try:
             job, heard_at = api.json("GET", "jobs", job["id"]), time.monotonic()
         except (UnavailableError, RequestTimeoutError, TooBusyError) as error:
-            if time.monotonic() - heard_at > OUTAGE_SECONDS:
-                raise type(error)(error.code, f"{error.message} Job {job['id']} may still finish.") from error
+            pause = error.retry_after if isinstance(error, TooBusyError) else 0
+            if time.monotonic() + pause - heard_at > OUTAGE_SECONDS:
+                error.message += f" Job {job['id']} may still finish."
+                raise
+            time.sleep(pause)
     if job["status"] == "failed":
         raise error_for(job["error_status"], job["error"]["code"], job["error"]["message"])
     if job["status"] == "cancelled":

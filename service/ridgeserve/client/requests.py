@@ -17,8 +17,12 @@ def table_request(data: Any, y: Any, settings: Json, *, trains: bool = False) ->
     settings = _spelt_for_service(settings, y)
     y = None if isinstance(y, str) else y
     if is_file(data):
-        if y is not None:
-            raise UnusableError("invalid_setting", "A file holds its own targets. Leave `y` out, and name `target`.")
+        for name, value in {
+            "target": y,
+            **{name: settings.get(name) for name in ("weights", "groups", "time")},
+        }.items():
+            if not isinstance(value, str | None):
+                raise UnusableError("invalid_setting", f"With a file, give `{name}` as the name of one of its columns.")
     else:
         from ridgeserve.client.payloads import payload  # NumPy and Arrow load only for data in memory
 

@@ -102,6 +102,8 @@ def column_of(values: Any) -> Column:
     if isinstance(values, list | tuple):
         return list(map(plain, values))
     array = array_of(values)
+    if array.ndim > 1 and hasattr(values, "to_list"):  # a Polars column of structs or arrays
+        return column_of(values.to_list())
     if array.ndim != 1:
         raise UnusableError("invalid_shape", f"A column has the shape {array.shape}. Give one value for each row.")
     # Whole numbers with a gap come out of a frame as floats, which would round the large ones.
