@@ -22,6 +22,8 @@ from ridgeserve.numerics.kernels import Kernel, Term
 from tests.services import Served, ok
 
 ROUNDS, SECONDS, BUSY_SECONDS = 3, 2, 30
+# For a server to finish the requests that wrk left behind.
+SETTLING_SECONDS = 0.5
 X, Y = synthetic(POINTS)
 QUERIES = synthetic(1_000, seed=1)[0].tolist()
 NAMES = [f"column_{index}" for index in range(FEATURES)]
@@ -77,6 +79,7 @@ def _rates(**loads: tuple[list[str], dict]) -> dict[str, float]:
             for url in urls:
                 load = wrk(url, body, SECONDS, HEADERS)
                 assert not load.failures, name
+                time.sleep(SETTLING_SECONDS)
                 found.setdefault((name, url), []).append(load.per_second)
     return {name: max(statistics.median(found[name, url]) for url in urls) for name, (urls, _) in loads.items()}
 

@@ -14,6 +14,8 @@ TILE_COLUMNS = 8_192
 # Rows are handed to threads in bands of about this many kernel values, and at most this many rows.
 BAND_VALUES = 2_000_000
 BAND_ROWS = 8_192
+# Finding out how many threads there are takes about as long as a band does.
+BANDS_WORTH_THREADS = 8
 
 # Overflow is left to show as ∞ or NaN in the result, which callers check.
 _quietly = np.errstate(over="ignore", invalid="ignore")
@@ -54,7 +56,7 @@ class Gram:
 
         `closest`, if given, is raised to each row's largest value of the first term.
         """
-        if len(rows) <= self._band_rows:
+        if len(rows) <= min(BANDS_WORTH_THREADS * self._band_rows, BAND_ROWS):
             return self._dot(rows, coefficients, closest)
         result = np.empty((len(rows), coefficients.shape[1]))
 

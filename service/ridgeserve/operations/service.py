@@ -1,6 +1,8 @@
 """What one serving process holds, and the one way in which it predicts."""
 
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from ridgeserve.config import Config
 from ridgeserve.modeling.prediction import predict
@@ -13,9 +15,13 @@ from ridgeserve.operations.metrics import Metrics
 from ridgeserve.operations.rates import Rates
 from ridgeserve.operations.storage import open_store, translated
 from ridgeserve.operations.tally import Tally
+from ridgeserve.resources import usable_cores
 from ridgeserve.tables import Table
 
 PLAIN = PredictOptions()
+# Batches of this many kernel values take turns on a process's share of the cores, as together they only evict each
+# other from the cache. Smaller ones must not wait for them, and larger ones would keep them waiting.
+TAKING_TURNS = range(10**6, 3 * 10**7)
 
 
 class Service:
@@ -29,14 +35,17 @@ class Service:
         with translated():
             self.keyring = Keyring(self.store)
         self.rates = rates or Rates(config.max_requests_per_second)
+        self._cores = threading.Semaphore(max(usable_cores() // config.workers, 1))
         self.metrics = Metrics(tally or Tally())
         self.observers: list[Callable[[Prediction], None]] = [self.metrics.count_prediction]
 
     def predict(self, served: Served, table: Table, options: PredictOptions = PLAIN) -> Prediction:
         skip = options.on_error == "skip"
-        prediction = predict(
-            served.model, table, interval=options.interval, std=options.std, keep=options.keep, skip=skip
-        )
+        takes_turns = table.n_rows * len(served.model.expansion.points) in TAKING_TURNS and not options.std
+        with self._cores if takes_turns else nullcontext():
+            prediction = predict(
+                served.model, table, interval=options.interval, std=options.std, keep=options.keep, skip=skip
+            )
         prediction.model, prediction.version = served.name, served.version
         for observe in self.observers:
             observe(prediction)

@@ -37,7 +37,7 @@ class Connection:
     ) -> None:
         self._socket = accepted
         self._seats = seats
-        self._step_aside = step_aside
+        self.step_aside = step_aside
         self._full_patience = self._patience = patience
         self._unsent = b""
         self._is_seated = self.is_given_up = self.owes_continue = False
@@ -113,7 +113,7 @@ class Connection:
                     break
 
     def _waiting(self, ended_by: int, call: Callable[[Any], Result], argument: Any) -> Result:
-        self._step_aside()
+        self.step_aside()
         if self._is_seated:
             self._seats.put(None)
         started = time.monotonic()

@@ -15,6 +15,7 @@ from gunicorn.http.body import LengthReader
 from gunicorn.http.errors import ParseException
 
 from ridgeserve.errors import RequestTimeoutError, RidgeserveError
+from ridgeserve.web import marks
 from ridgeserve.web.connection import Connection
 from ridgeserve.web.errors import malformed
 from ridgeserve.web.origins import Headers
@@ -61,7 +62,7 @@ class Conversation:
         # gunicorn would ask for the body at once, even of a request that is about to be refused.
         connection.owes_continue, request._expected_100_continue = request._expected_100_continue, False
         _, environ = wsgi.create(request, connection, *self._ends, self._worker.cfg)
-        environ["wsgi.multithread"] = True
+        environ["wsgi.multithread"], environ[marks.STEP_ASIDE] = True, connection.step_aside
         chunks = connection.work(self._worker.wsgi, environ, lambda *head: started.extend(head[:2]))
         try:
             unread = _unread_bytes(request.body)

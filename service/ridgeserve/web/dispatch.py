@@ -41,6 +41,9 @@ class Endpoint:
         try:
             if self._gate:
                 self._gate.admit(environ, route.role, model)
+            # Only predictions and probes are quick.
+            if route.role in ("train", "admin") and marks.STEP_ASIDE in environ:
+                environ[marks.STEP_ASIDE]()
             result = route.view(self._service, request, **path)
             if isinstance(result, msgspec.Struct):
                 if marks.FILES not in environ:

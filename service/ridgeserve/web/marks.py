@@ -6,3 +6,5 @@ FILES = "ridgeserve.files"
 MODEL = "ridgeserve.model"
 REQUEST_ID = "ridgeserve.request_id"
 ROUTE = "ridgeserve.route"
+# From the server: a function to call before slow work, so that other requests need not wait for it.
+STEP_ASIDE = "ridgeserve.step_aside"

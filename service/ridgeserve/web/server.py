@@ -4,6 +4,7 @@ import gc
 import itertools
 import logging
 import resource
+import sys
 import threading
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from ridgeserve.web.app import app_for
 from ridgeserve.web.worker import PatientWorker
 
 REQUEST_LINE_BYTES = 256 * 1024
+# A prediction gives up the interpreter's lock several times, and beside a busy thread waits this long to get it back.
+SWITCH_SECONDS = 0.001
 SHARED_MEMORY = Path("/dev/shm")
 # A connection may hold temporary files beside its socket.
 FILES_A_CONNECTION, OTHER_FILES = 4, 256
@@ -84,6 +87,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         import_store()
         # The collector would otherwise write to, and so copy, the imported code in every worker.
         gc.freeze()
+        sys.setswitchinterval(SWITCH_SECONDS)
         files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(files, FILES_A_CONNECTION * self.config.max_connections + OTHER_FILES)
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if most < 0 else min(wanted, most), most))
