@@ -14,7 +14,14 @@ import { SHAPES, classPoint, classPoints } from "./samples.js";
 
 const EACH_CLASS = 20;
 const METHODS = [
-  { name: "perceptron", title: "Perceptron", text: "Stops once it makes no mistake. It has no λ.", levels: [] },
+  {
+    name: "perceptron",
+    title: "Perceptron",
+    text: "Stops once it makes no mistake. It has no λ.",
+    levels: [],
+    // The service's own note advises settings that are not offered here.
+    unfinished: "It found no boundary without mistakes, so this is the best that it met.",
+  },
   {
     name: "svm",
     title: "SVM",
@@ -103,7 +110,7 @@ export function boundaries(signal) {
   ];
 }
 
-function panel({ name, title, text, levels, ringsSupport }, onChange, signal) {
+function panel({ name, title, text, levels, ringsSupport, unfinished }, onChange, signal) {
   const handles = pointHandles(state, { onChange, extra: () => [state.side] });
   const tally = h("div.stack.close");
   let fit;
@@ -133,7 +140,15 @@ function panel({ name, title, text, levels, ringsSupport }, onChange, signal) {
         h("strong", count(fit.mistakes.length, "mistake")),
         fit.support.length > 0 && h("span.muted", ` · α ≠ 0 for ${count(fit.support.length, "point")}`),
       );
-    fill(tally, used, notes(fit?.notes));
+    fill(
+      tally,
+      used,
+      notes(
+        fit?.notes.map((note) =>
+          unfinished && note.code === "not_converged" ? { ...note, message: unfinished } : note,
+        ),
+      ),
+    );
   }
 
   return { element: card(title, text, plot.element, tally), handles, show };

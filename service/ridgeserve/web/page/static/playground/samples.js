@@ -13,7 +13,7 @@ export const CURVES = {
 export const SHAPES = {
   Moons: (side, along) => [
     side * (0.5 * Math.cos(Math.PI * along) - 0.25),
-    side * (0.62 * Math.sin(Math.PI * along) - 0.14),
+    side * (0.75 * Math.sin(Math.PI * along) - 0.14),
   ],
   Rings: (side, along) => [Math.cos, Math.sin].map((wave) => (side > 0 ? 0.22 : 0.72) * wave(2 * Math.PI * along)),
   Blobs: (side) => [0.32 * side + 0.18 * normal(), 0.28 * side + 0.22 * normal()],

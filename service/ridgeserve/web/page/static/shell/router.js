@@ -25,9 +25,7 @@ async function show() {
   const spinner = setTimeout(() => signal.aborted || main.replaceChildren(loading("Loading")), 250);
   markLink(name);
   try {
-    const nodes = TITLES.has(name)
-      ? await (await import(`../${name}/view.js`)).view(parts, signal)
-      : await start(signal);
+    const nodes = await (TITLES.has(name) ? viewOf(name, parts, signal) : start(signal));
     if (signal.aborted) return;
     const focused = document.activeElement.id;
     main.replaceChildren(h("div.stack", nodes));
@@ -39,6 +37,14 @@ async function show() {
   } finally {
     clearTimeout(spinner);
   }
+}
+
+async function viewOf(name, parts, signal) {
+  const module = await import(`../${name}/view.js`).catch((error) => reportError(error));
+  if (module) return module.view(parts, signal);
+  // A browser remembers that a module failed to load, so only a reload tries again.
+  const message = "This view could not be loaded. Check that the service is running.";
+  return failure({ status: 0, message }, () => location.reload());
 }
 
 async function start(signal) {
