@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shutil
 import socket
 import subprocess
@@ -19,7 +18,8 @@ import httpx
 import psutil
 
 from benchmarks.load import FEATURES, ONE_THREAD, PLAIN_RIDGE, POINTS, family, flask_peer, synthetic
-from tests.services import Served, ok
+from ridgeserve.config import Config
+from tests.services import clean_environment, in_process, ok
 
 REQUIREMENTS = {
     # Its workers do not start on a newer uvloop.
@@ -80,15 +80,17 @@ def install(peer: str, environments: Path) -> Path:
 @contextmanager
 def ridgeserve(path: str, protocol: Protocol) -> Iterator[Server]:
     """As it comes: with its metrics and a log line for each request, which the peers are spared, and with keys."""
-    admin = secrets.token_hex(24)
-    with tempfile.TemporaryDirectory() as home, Served(home, RIDGESERVE_ADMIN_KEY=admin) as service:
-        assert service.http.post(path).status_code == 401
-        service.http.headers["Authorization"] = f"Bearer {admin}"
-        X, y = synthetic(POINTS)
-        training = {"X": X.tolist(), "y": y.tolist(), "cv": "none", **PLAIN_RIDGE}
-        ok(service.http.post("/models/ridge/train?wait=110", json=training))
-        key = {"Authorization": "Bearer " + ok(service.http.post("/keys", json={"role": "predict"}), 201)["key"]}
-        yield Server(service.url + path, protocol, service.process.pid, key, tuple(service.processes("worker")))
+    (port,), (X, y) = _free_ports(1), synthetic(POINTS)
+    with tempfile.TemporaryDirectory() as folder:
+        with in_process(Config(home=Path(folder, "home"))) as api:
+            training = {"X": X.tolist(), "y": y.tolist(), "cv": "none", **PLAIN_RIDGE}
+            ok(api.post("/models/ridge/train?wait=600", json=training))
+            key = {"Authorization": "Bearer " + ok(api.post("/keys", json={"role": "predict"}), 201)["key"]}
+        command = [Path(sys.executable), "-m", "ridgeserve", "serve", "--home", "home", "--workers", "2"]
+        url = f"http://127.0.0.1:{port}{path}"
+        with _running([*command, "--port", str(port)], folder, url, protocol, key) as server:
+            assert not _answers(server._replace(headers=None))
+            yield server._replace(trainers=tuple(each for each in family(server.pid) if "worker" in each.cmdline()))
 
 
 @contextmanager
@@ -108,7 +110,8 @@ def mlserver(model: Path, environments: Path, batching: bool) -> Iterator[Server
         Path(folder, "settings.json").write_text(json.dumps({**ports, "parallel_workers": 2, "debug": False}))
         Path(folder, "model-settings.json").write_text(json.dumps(served | batches))
         url = f"http://127.0.0.1:{http}/v2/models/ridge/infer"
-        yield from _running([programs / "mlserver", "start", "."], folder, url, OPEN_INFERENCE)
+        with _running([programs / "mlserver", "start", "."], folder, url, OPEN_INFERENCE) as server:
+            yield server
 
 
 @contextmanager
@@ -118,7 +121,8 @@ def bentoml(model: Path, environments: Path, batching: bool) -> Iterator[Server]
         shutil.copy(Path(__file__).with_name("bento_service.py"), folder)
         command = [programs / "bentoml", "serve", "bento_service:Ridge", "--host", "127.0.0.1", "--port", str(port)]
         variables = {"BENTOML_HOME": f"{folder}/home", "PEER_MODEL": str(model), "PEER_BATCHING": "yes" * batching}
-        yield from _running(command, folder, f"http://127.0.0.1:{port}/predict", BARE, **variables)
+        with _running(command, folder, f"http://127.0.0.1:{port}/predict", BARE, **variables) as server:
+            yield server
 
 
 @contextmanager
@@ -129,15 +133,25 @@ def mlflow(model: Path, environments: Path) -> Iterator[Server]:
         subprocess.run(saving, cwd=folder, env=os.environ | NO_TELEMETRY, check=True, capture_output=True)
         flags = ["-m", "model", "--env-manager", "local", "--workers", "2", "--host", "127.0.0.1", "--port", str(port)]
         command, url = [programs / "mlflow", "models", "serve", *flags], f"http://127.0.0.1:{port}/invocations"
-        yield from _running(command, folder, url, SCORING, UVICORN_ACCESS_LOG="false")
+        with _running(command, folder, url, SCORING, UVICORN_ACCESS_LOG="false") as server:
+            yield server
 
 
-def _running(command: list[Any], folder: str, url: str, protocol: Protocol, **variables: str) -> Iterator[Server]:
+@contextmanager
+def _running(
+    command: list[Any],
+    folder: str,
+    url: str,
+    protocol: Protocol,
+    headers: dict[str, str] | None = None,
+    **variables: str,
+) -> Iterator[Server]:
+    """Every server stays in this process's session, since Linux may share out the cores by session."""
     path = {"PATH": f"{command[0].parent}{os.pathsep}{os.environ['PATH']}"}
-    log, environment = Path(folder, "log"), os.environ | ONE_THREAD | NO_TELEMETRY | path | variables
+    log, environment = Path(folder, "log"), clean_environment() | ONE_THREAD | NO_TELEMETRY | path | variables
     with log.open("w") as output:
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
-    server, deadline = Server(url, protocol, process.pid), time.monotonic() + START_SECONDS
+    server, deadline = Server(url, protocol, process.pid, headers), time.monotonic() + START_SECONDS
     try:
         while not _answers(server):
             if process.poll() is not None or time.monotonic() > deadline:
