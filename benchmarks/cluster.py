@@ -1,7 +1,9 @@
 """One Nyström fit on one Dask worker and then on two, each of one thread, and in this process on one thread."""
 
 import argparse
+import re
 import time
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,6 +26,13 @@ def timed_fit(label: str, table: Table, workers: Workers) -> tuple[np.ndarray, f
     return np.array(predict(model, from_matrix(synthetic(2_000, seed=1)[0])).predictions), seconds
 
 
+def peak_text(pid: int) -> str:
+    """Only Linux tells another process's peak memory."""
+    status = Path(f"/proc/{pid}/status")
+    found = status.exists() and re.search(r"VmHWM:\s*(\d+)", status.read_text())
+    return f"{int(found[1]) * 1024 / 1e9:.2f} GB" if found else "unknown"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=500_000)
@@ -33,6 +42,8 @@ def main() -> None:
         one, slow = timed_fit("one worker", table, cluster)
         dask.add_workers(1)
         two, fast = timed_fit("two workers", table, cluster)
+        workers = " and ".join(peak_text(worker.pid) for worker in dask.workers)
+        print(f"peak memory: scheduler {peak_text(dask.scheduler.pid)}, workers {workers}")
     apart = np.abs(two - one).max(), np.abs(two - alone).max()
     conclude(
         [

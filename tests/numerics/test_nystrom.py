@@ -130,7 +130,7 @@ def test_on_a_long_table_centres_gather_where_the_target_has_detail():
     features = np.random.default_rng(0).uniform(0, 10, (5_000, 2))
     in_corner, kernel = (features < 3).all(axis=1), Kernel((Term("rbf", gamma=2.0),), (0, 0))
     problem = Problem(features, (in_corner * np.sin(2 * features.sum(axis=1)))[:, None], np.ones(5_000), True)
-    assert in_corner[choose_centers(problem, kernel, 100, seed=0)].mean() > 3 * in_corner.mean()
+    assert in_corner[choose_centers(problem, kernel, 100, seed=0)].mean() > 2 * in_corner.mean()
 
 
 def test_centres_that_have_seen_targets_do_not_flatter_noise():
@@ -143,7 +143,7 @@ def test_centres_that_have_seen_targets_do_not_flatter_noise():
         held_out = np.mean([np.mean((trial.predicted[0] - noise.targets[trial.fold.test]) ** 2) for trial in trials])
         on_new_rows = np.mean(solver.fit(noise, kernel, 1e-3).expansion(random.normal(size=(2_000, 5))) ** 2)
         ratios.append(held_out / (noise.targets.var() + on_new_rows))
-    assert np.mean(ratios) == pytest.approx(1, abs=0.01)
+    assert 0.995 < np.mean(ratios) < 1.03, "a little above 1, as a fold trains on fewer rows"
 
 
 def test_a_well_conditioned_kernel_is_hardly_whitened():

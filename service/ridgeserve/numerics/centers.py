@@ -45,17 +45,19 @@ def choose_centers(problem: Problem, kernel: Kernel, count: int, seed: int) -> I
     chosen = _extended(chosen, missed, count - AIMED_ROUNDS * aimed - len(chosen), random)
     if aimed:
         sums = np.column_stack([np.bincount(numbers, weights * target)[drawn] for target in problem.targets.T])
-        means = sums / totals[drawn, None] - problem.offset
-        pilot = Problem(rows, means, np.ones(len(rows)), problem.intercept)
-        for _ in range(AIMED_ROUNDS):
-            chosen = _extended(chosen, _promise(pilot, kernel, chosen, missed), aimed, random)
+        candidates = Problem(rows, sums / totals[drawn, None] - problem.offset, np.ones(len(rows)), problem.intercept)
+        for part in np.array_split(random.permutation(len(rows)), AIMED_ROUNDS):
+            odds = np.zeros(len(rows))
+            odds[part] = _gains(candidates.take(part), kernel, rows[chosen], missed[part])
+            odds[chosen] = 0.0
+            chosen = _extended(chosen, np.square(odds / (odds.max() or 1.0)), aimed, random)
     return np.sort(first[drawn[chosen]])
 
 
 @np.errstate(all="ignore")
-def _promise(pilot: Problem, kernel: Kernel, chosen: Indices, missed: Floats) -> Floats:
-    """Odds that favour the rows whose k(x, ·) is most like the residuals of a fit on the chosen centres."""
-    basis, norms = CenterBasis.span(kernel, pilot.features[chosen])
+def _gains(pilot: Problem, kernel: Kernel, centers: Floats, missed: Floats) -> Floats:
+    """For each row, roughly what its k(x, ·) would take from the squared residuals of a fit on the centres."""
+    basis, norms = CenterBasis.span(kernel, centers)
     gram = Gram(kernel, pilot.features)
     sums, diagonal = block_sums(basis, pilot, np.ones(len(pilot), bool)), gram.diagonal(pilot.features)
     if not np.isfinite(sums).all():  # the fit itself will report the overflow
@@ -67,8 +69,7 @@ def _promise(pilot: Problem, kernel: Kernel, chosen: Indices, missed: Floats) ->
     likeness = gram.dot(pilot.features, residuals) - diagonal[:, None] * residuals
     gains = np.nan_to_num(np.square(likeness).sum(axis=1) / missed, posinf=0.0)
     gains[missed <= NEGLIGIBLE * diagonal] = 0.0
-    gains[chosen] = 0.0
-    return np.square(gains / (gains.max() or 1.0))
+    return gains
 
 
 def _extended(chosen: Indices, odds: Floats, count: int, random: np.random.Generator) -> Indices:
