@@ -1,7 +1,7 @@
 """The same RBF model of 5,000 points behind ridgeserve, and as scikit-learn's behind four other servers.
 
 Needs uv and wrk. The servers run one at a time, so that none shares memory or a core with another.
-A peer with two set-ups gets the better of them in each figure. Requests a second and p99 are for one row, and rows
+A peer with several set-ups gets the best of them in each figure. Requests a second and p99 are for one row, and rows
 a second for 1,000 rows a request.
 """
 
@@ -70,7 +70,10 @@ def _set_ups(model: Path, environments: Path) -> dict[str, dict[str, Start]]:
             ", Open Inference": partial(servers.ridgeserve, "/v2/models/ridge/infer", servers.OPEN_INFERENCE),
         },
         "Flask": {"": partial(servers.flask, model, 1), ", 4 threads": partial(servers.flask, model, 4)},
-        "MLServer": {how: partial(servers.mlserver, model, environments, on) for how, on in batching.items()},
+        "MLServer": {
+            **{how: partial(servers.mlserver, model, environments, on) for how, on in batching.items()},
+            ", batching, one process": partial(servers.mlserver, model, environments, True, workers=0),
+        },
         "BentoML": {how: partial(servers.bentoml, model, environments, on) for how, on in batching.items()},
         "MLflow": {"": partial(servers.mlflow, model, environments)},
     }

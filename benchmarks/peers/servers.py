@@ -100,14 +100,15 @@ def flask(model: Path, threads: int) -> Iterator[Server]:
 
 
 @contextmanager
-def mlserver(model: Path, environments: Path, batching: bool) -> Iterator[Server]:
+def mlserver(model: Path, environments: Path, batching: bool, workers: int = 2) -> Iterator[Server]:
+    """With no `workers` it predicts in its one process, which spares it the queues between them."""
     programs, (http, grpc, metrics) = install("mlserver", environments), _free_ports(3)
     ports = {"host": "127.0.0.1", "http_port": http, "grpc_port": grpc, "metrics_port": metrics}
     served = {"name": "ridge", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": str(model)}}
-    # A batch of half the connections fills without waiting, and leaves the other half to the second worker.
-    batches = {"max_batch_size": 8, "max_batch_time": 0.002} if batching else {}
+    # Each worker's share of the 16 connections fills a batch without waiting.
+    batches = {"max_batch_size": 16 // max(workers, 1), "max_batch_time": 0.002} if batching else {}
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "settings.json").write_text(json.dumps({**ports, "parallel_workers": 2, "debug": False}))
+        Path(folder, "settings.json").write_text(json.dumps({**ports, "parallel_workers": workers, "debug": False}))
         Path(folder, "model-settings.json").write_text(json.dumps(served | batches))
         url = f"http://127.0.0.1:{http}/v2/models/ridge/infer"
         with _running([programs / "mlserver", "start", "."], folder, url, OPEN_INFERENCE) as server:
