@@ -23,12 +23,14 @@ class Axis:
     """A feature that is not constant, and its values in the sample. Only numbers have segments.
 
     Before any move, a `ranked` axis spaces the values by their ranks, and any other only standardises them.
+    `freedom` multiplies the spreads of the priors.
     """
 
     feature: int
     column: Floats
     coded: bool
     deviation: float
+    freedom: float
     ranked: bool = False
 
     @cached_property
@@ -72,7 +74,7 @@ class Axis:
         The first scales the whole axis, the second pulls it towards ranks, and the rest go from bends to kinks.
         """
         if self.coded or (count := len(self.knots) - 1) == 1:
-            return np.ones((1, 1)), np.array([SCALE_SPREAD])
+            return np.ones((1, 1)), np.array([self.freedom * SCALE_SPREAD])
         shares = self._by_rank / self._by_rank.sum()
         middles = np.cumsum(shares) - shares / 2
         smooth = np.exp(-0.5 * np.square((middles[:, None] - middles) / BEND_WIDTH))
@@ -82,7 +84,7 @@ class Axis:
         )
         to_ranks = np.log(self._by_rank / self._by_value)
         moves = np.column_stack([np.ones(count), to_ranks, count**0.5 * vectors[:, :0:-1]])
-        return moves, np.concatenate([[SCALE_SPREAD, RANK_SPREAD], np.sqrt(values[:0:-1] / count)])
+        return moves, self.freedom * np.concatenate([[SCALE_SPREAD, RANK_SPREAD], np.sqrt(values[:0:-1] / count)])
 
     def lengths(self, amounts: Floats) -> Floats:
         """After the first moves are made by these amounts."""
@@ -95,9 +97,9 @@ class Axis:
         return shares - shares.mean(axis=0)
 
 
-def find_axes(features: Floats, levels: tuple[int, ...]) -> tuple[Axis, ...]:
+def find_axes(features: Floats, levels: tuple[int, ...], freedom: float = 1.0) -> tuple[Axis, ...]:
     return tuple(
-        Axis(feature, features[:, feature], levels[feature] > 0, deviation)
+        Axis(feature, features[:, feature], levels[feature] > 0, deviation, freedom)
         for feature, deviation in enumerate(deviations(features).tolist())
         if deviation > 0
     )

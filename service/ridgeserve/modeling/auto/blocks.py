@@ -20,7 +20,7 @@ class Block:
         self.intercept = sample.intercept
         self.targets = sample.targets[rows] - sample.intercept * sample.targets[rows].mean(axis=0)
         self.weights = sample.weights[rows]
-        self.least_noise = sample.least_noise
+        self.least_noise = sample.trust.least_noise
         groups = sample.groups[rows]
         self.groups = groups if len(np.unique(groups)) < len(rows) else None
         self.fixed_sums: dict[tuple[str, tuple[Axis, ...]], Matrix] = {}  # for `Pairs` to keep what does not change

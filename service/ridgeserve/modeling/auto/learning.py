@@ -23,8 +23,6 @@ MOST_VALUES = 20_000_000
 MOST_TUNED_AXES = 64
 # About how often a row is solved for, by which progress is told.
 USUAL_PASSES = 45
-# A λ far below the one learnt can only look better through rows that are nearly copies of each other.
-LEAST_PENALTY_SHARE = 1 / 30
 
 
 class Learnt(NamedTuple):
@@ -51,7 +49,7 @@ def learn_kernel(
     budget = BUDGETS[effort]
     most = max(min(MOST_ROWS, MOST_VALUES // len(levels)), budget.whole_rows)
     sample = draw_sample(problem, levels, groups, most, np.random.default_rng(seed))
-    axes = find_axes(sample.features, levels)
+    axes = find_axes(sample.features, levels, sample.trust.freedom)
     if axes and deviations(sample.targets).any():
         tuned, others = screen(axes, sample.targets, MOST_TUNED_AXES)
         search = Search(tuned, others, tuple(axis for axis in tuned if axis.feature in trends), budget)
@@ -63,10 +61,11 @@ def learn_kernel(
         outcome = Outcome(Candidate((Part.start(SMOOTH, axes),), np.zeros(2)), Optimism(), np.arange(0))
     kernel, (own, shared) = to_kernel(outcome.candidate, levels, problem.intercept), outcome.candidate.variances
     unit = sample.unit / outcome.candidate.parts[0].weight
-    own, shared = unit * (own + sample.least_noise), unit * shared
+    own, shared = unit * (own + sample.trust.least_noise), unit * shared
     tuned_on = sample.origins[np.isin(sample.merged, outcome.rows)]
+    least = own * sample.trust.least_penalty_share
     # The fit takes rows to be independent, so λ must also hold back what each row shares with its group.
-    return Learnt(kernel, own + shared * _group_size(groups), outcome.optimism, tuned_on, own * LEAST_PENALTY_SHARE)
+    return Learnt(kernel, own + shared * _group_size(groups), outcome.optimism, tuned_on, least)
 
 
 def _group_size(groups: Indices | None) -> float:

@@ -6,13 +6,12 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.modeling.auto.axes import deviations
+from ridgeserve.modeling.auto.trust import CLASSES, QUANTITIES, Trust, has_classes
 from ridgeserve.modeling.tuning.copies import find_copies, merge_copies
 from ridgeserve.numerics.problem import Problem
 
 # Lighter rows count as this share of the heaviest, to keep the blocks well conditioned.
 LEAST_WEIGHT = 1e-8
-# Classes that can be parted would pass for a noiseless step, and be parted with no margin.
-LEAST_CLASS_NOISE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +23,7 @@ class Sample:
     weights: Floats
     groups: Indices
     intercept: bool
-    least_noise: float
+    trust: Trust
     unit: float
     origins: Indices
     merged: Indices
@@ -52,7 +51,7 @@ def draw_sample(
         weights=weights / weights.mean(),
         groups=first if groups is None else groups[first],
         intercept=problem.intercept,
-        least_noise=LEAST_CLASS_NOISE if _has_classes(problem) else 0.0,
+        trust=CLASSES if has_classes(problem) else QUANTITIES,
         unit=float(distinct.weights.mean() * drawn.weights.max()),
         origins=origins,
         merged=merged,
@@ -63,9 +62,5 @@ def target_sizes(problem: Problem) -> Floats:
     """Each target's root mean square. Class indicators share one, or a rare class would count most."""
     targets = problem.targets - problem.offset
     both_ways = np.vstack([targets, -targets])
-    sizes = deviations(both_ways.reshape(-1, 1) if _has_classes(problem) else both_ways)
+    sizes = deviations(both_ways.reshape(-1, 1) if has_classes(problem) else both_ways)
     return np.where(sizes > 0, sizes, 1.0)
-
-
-def _has_classes(problem: Problem) -> bool:
-    return bool((np.abs(problem.targets) == 1).all())
