@@ -6,7 +6,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from ridgeserve.numerics import active_set
+from ridgeserve.numerics import active_set, libsvm
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.probabilities import probabilities
 from ridgeserve.numerics.problem import NoSolutionError, Problem
@@ -35,6 +35,17 @@ def test_svm_scores_match_svc(family, count, classes, penalty):
     assert not result.notes
     if family != "linear":
         assert set(result.rows) == {row for peer in peers for row in peer.support_}
+
+
+def test_a_large_svm_is_the_same_from_libsvm_and_from_the_active_set_method(monkeypatch):
+    problem, chosen = classification(libsvm.FEWEST_ROWS, 3), kernel("rbf")
+    assert libsvm.suits(problem, chosen, 0.5)
+    assert not libsvm.suits(replace(problem, features=problem.features + 1e9), chosen, 0.5)
+    theirs = svm.fit(problem, chosen, 0.5)
+    monkeypatch.setattr(libsvm, "FEWEST_ROWS", np.inf)
+    ours = svm.fit(problem, chosen, 0.5)
+    np.testing.assert_allclose(theirs.expansion(problem.features), ours.expansion(problem.features), atol=2e-3)
+    assert len(theirs.rows) == pytest.approx(len(ours.rows), rel=0.01)
 
 
 @pytest.mark.parametrize("family", ["linear", "rbf"])

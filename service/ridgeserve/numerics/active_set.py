@@ -6,11 +6,10 @@ off over a `width` about the last slopes keeps the guesses steady, and the width
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import lapack
 
 from ridgeserve.arrays import Floats, Indices
-from ridgeserve.numerics.iterative import lower_block
+from ridgeserve.numerics.kernel_rows import KernelRows
 from ridgeserve.numerics.kinked_loss import KinkedLoss
 from ridgeserve.numerics.measures import EPSILON
 
@@ -33,7 +32,7 @@ THINNING = 3
 class ActiveSet:
     """Each `solve` starts from the last. Rows of weight 0 take no part, but get their `outputs`."""
 
-    def __init__(self, matrix: Floats, loss: KinkedLoss, intercept: bool) -> None:
+    def __init__(self, matrix: KernelRows, loss: KinkedLoss, intercept: bool) -> None:
         self.matrix, self.loss, self.has_intercept = matrix, loss, intercept
         self.alpha, self.intercept = np.zeros(len(matrix)), 0.0
         self.outputs = np.zeros(len(matrix))
@@ -43,7 +42,7 @@ class ActiveSet:
     def solve(self, penalty: float, tolerance: float, exact_sides: bool = False) -> bool:
         """Whether the duality gap came within `tolerance` of the objective. The guesses can go round in circles."""
         loss = self.loss
-        narrowest = 100 * EPSILON * float(loss.weights @ self.matrix.diagonal()) / penalty
+        narrowest = 100 * EPSILON * float(loss.weights @ self.matrix.diagonal) / penalty
         center, width = self._start(penalty)
         width, share, last_changes = max(width, narrowest), SETTLED_SHARE, np.inf
         sides = self._sides(center, width)
@@ -69,10 +68,10 @@ class ActiveSet:
 
     def adopt(self, alpha: Floats, intercept: float, penalty: float) -> None:
         """Take over a solution from the interior of the limits, where no α is quite 0 but many have no effect."""
-        lengths = np.sqrt(self.matrix.diagonal())
+        lengths = np.sqrt(self.matrix.diagonal)
         idle = np.abs(alpha) * lengths * lengths.max() <= 1e-8 * self.loss.spread
         self.alpha, self.intercept = np.where(idle, 0.0, alpha), float(intercept)
-        self.outputs = self._product(self.alpha) + intercept
+        self.outputs = self.matrix.product(self.alpha) + intercept
         slopes = np.divide(penalty * self.alpha, self.loss.weights, out=np.zeros(len(alpha)), where=~idle)
         self._slopes = np.clip(slopes, self.loss.lower, self.loss.upper)
 
@@ -109,7 +108,7 @@ class ActiveSet:
         held = scale * np.where(sides > 0, loss.upper, loss.lower)
         held[free] = 0.0
         self._hold(held)
-        block = lower_block(self.matrix, free)
+        block = self.matrix.lower_block(free)
         block[np.diag_indices(len(free))] += width / scale[free]
         factor, failed = lapack.dpotrf(block, lower=True, overwrite_a=True, clean=False)
         wanted = (loss.targets + width * center - self._held_sums)[free]
@@ -117,16 +116,16 @@ class ActiveSet:
         self.intercept = float((solved.sum() + held.sum()) / constant.sum()) if self.has_intercept else 0.0
         alpha = np.zeros(len(held))
         alpha[free] = solved - self.intercept * constant
-        self.alpha, self.outputs = held + alpha, self._held_sums + self._product(alpha) + self.intercept
+        self.alpha, self.outputs = held + alpha, self._held_sums + self.matrix.product(alpha) + self.intercept
         return not failed and bool(np.isfinite(self.outputs).all())
 
     def _hold(self, held: Floats) -> None:
         """Bring K·held up to date from the rows that changed, unless that would keep the rounding of far larger α."""
         largest = float(np.abs(held).max())
         if largest < self._largest_held / 100:
-            self._held_sums, self._largest_held = self._product(held), largest
+            self._held_sums, self._largest_held = self.matrix.product(held), largest
         else:
-            self._held_sums += self._product(held - self._held)
+            self._held_sums += self.matrix.product(held - self._held)
         self._held, self._largest_held = held, max(self._largest_held, largest)
 
     def _pivot(self, center: Floats, width: float, scale: Floats) -> int:
@@ -136,13 +135,6 @@ class ActiveSet:
         totals = scale @ loss.lower + np.cumsum((scale * (loss.upper - loss.lower))[order])
         return int(order[min(int(np.searchsorted(totals, 0.0)), len(order) - 1)])
 
-    def _product(self, vector: Floats) -> Floats:
-        """K·vector, reading only the rows that it needs."""
-        rows = np.flatnonzero(vector)
-        if 2 * len(rows) > len(vector):
-            return vector @ self.matrix
-        return (sparse.csr_array((vector[rows], rows, [0, len(rows)]), shape=(1, len(vector))) @ self.matrix)[0]
-
     def _gap(self, penalty: float, sides: Indices) -> float:
         """Between the objective here and the dual objective at α brought within its limits, relative."""
         loss, residuals = self.loss, self.loss.targets - self.outputs
@@ -151,5 +143,5 @@ class ActiveSet:
         excess = (self.alpha - alpha)[beyond]
         slack = loss.weights * np.maximum(loss.lower * residuals, loss.upper * residuals) - penalty * alpha * residuals
         slack[sides * residuals > 0] = 0.0  # exactly so, where rounding would leave a share of an outlier
-        gap = slack.sum() + penalty * excess @ self.matrix[np.ix_(beyond, beyond)] @ excess / 2
+        gap = slack.sum() + penalty * excess @ self.matrix.block(beyond) @ excess / 2
         return gap / loss.size(residuals, penalty * float(self.alpha @ (self.outputs - self.intercept)))

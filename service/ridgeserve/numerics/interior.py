@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ridgeserve.arrays import Floats, Mask
-from ridgeserve.numerics.iterative import lower_block
+from ridgeserve.numerics.kernel_rows import KernelRows
 from ridgeserve.numerics.kinked_loss import KinkedLoss
 from ridgeserve.numerics.system import split_intercept
 
@@ -61,7 +61,7 @@ class WeightSpace:
 class KernelSpace:
     """Outputs Kα + b on the chosen `rows` of K. The coefficients are their α, then b."""
 
-    def __init__(self, matrix: Floats, rows: Mask, penalty: float, intercept: bool) -> None:
+    def __init__(self, matrix: KernelRows, rows: Mask, penalty: float, intercept: bool) -> None:
         self.matrix, self.rows, self.penalty, self.has_intercept = matrix, rows, penalty, intercept
         self.coefficients = np.zeros(np.count_nonzero(rows) + 1)
 
@@ -70,7 +70,7 @@ class KernelSpace:
         return sums + self.coefficients[-1], float(self.penalty * alpha @ sums)
 
     def factor(self, curvature: Floats) -> StepSolver:
-        block = lower_block(self.matrix, np.flatnonzero(self.rows))
+        block = self.matrix.lower_block(np.flatnonzero(self.rows))
         block[np.diag_indices(len(block))] = block.diagonal() * (1 + 1e-13) + self.penalty / curvature
         factor = linalg.cho_factor(block, lower=True, overwrite_a=True, check_finite=False)
         alpha, ones = self.coefficients[:-1], np.ones(len(block))
@@ -86,7 +86,7 @@ class KernelSpace:
     def _product(self, alpha: Floats) -> Floats:
         spread_out = np.zeros(len(self.matrix))
         spread_out[self.rows] = alpha
-        return (self.matrix @ spread_out)[self.rows]
+        return self.matrix.product(spread_out)[self.rows]
 
 
 class InteriorPoint:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ridgeserve.arrays import Floats, Indices
+from ridgeserve.arrays import Floats
 from ridgeserve.notes import Note
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
@@ -16,8 +16,6 @@ from ridgeserve.numerics.problem import Fit, NoSolutionError, Problem, Trial, ov
 
 # Of an output's size. Past this, a solution does not survive being written as an expansion.
 MOST_ROUNDING = 1e-4
-# A larger block is gathered faster row by row.
-MOST_ROWS_AT_ONCE = 300
 
 # From a penalty to the outputs on every row. It may start from its last solution.
 Path = Callable[[float], Floats]
@@ -54,16 +52,6 @@ def kernel_matrix(problem: Problem, kernel: Kernel) -> Floats:
         if not np.isfinite(matrix.trace() if kernel.semidefinite else matrix.sum()):
             raise overflow_error(kernel)
     return matrix
-
-
-def lower_block(matrix: Floats, rows: Indices) -> Floats:
-    """A symmetric matrix's block on these rows, for LAPACK. Only the lower triangle is to be read."""
-    if len(rows) <= MOST_ROWS_AT_ONCE:
-        return matrix[np.ix_(rows, rows)].T
-    block = np.zeros((len(rows), len(rows)))
-    for place, row in enumerate(rows.tolist()):
-        block[place, place:] = matrix[row][rows[place:]]
-    return block.T
 
 
 def without_idle_points(fit: Fit) -> Fit:

@@ -12,7 +12,8 @@ from ridgeserve.numerics.basis import Basis, make_basis, needs_basis
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.interior import InteriorPoint, KernelSpace, WeightSpace
-from ridgeserve.numerics.iterative import Path, checked, kernel_matrix, sweep
+from ridgeserve.numerics.iterative import Path, checked, sweep
+from ridgeserve.numerics.kernel_rows import KernelRows
 from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.kinked_loss import KinkedLoss
 from ridgeserve.numerics.problem import Fit, Problem, Trial
@@ -84,8 +85,8 @@ class KinkedFitter:
         return np.column_stack(columns), converged
 
     @cached_property
-    def _matrix(self) -> Floats:
-        return kernel_matrix(self.problem, self.kernel)
+    def _matrix(self) -> KernelRows:
+        return KernelRows(self.kernel, self.problem.features)
 
     @cached_property
     def _basis(self) -> Basis:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ridgeserve.arrays import Floats
+from ridgeserve.numerics import libsvm
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.iterative import without_idle_points, zero_penalty_error
 from ridgeserve.numerics.kernels import Kernel
@@ -17,6 +18,8 @@ MATRICES = 2.2
 def fit(problem: Problem, kernel: Kernel, penalty: float) -> Fit:
     if penalty == 0:
         raise zero_penalty_error("an SVM has no margin to widen, and so no single solution")
+    if libsvm.suits(problem, kernel, penalty):
+        return without_idle_points(libsvm.fit(problem, kernel, penalty))
     return without_idle_points(_fitter(problem, kernel).fit(penalty))
 
 
