@@ -40,7 +40,7 @@ def compute(model: Model, table: Table, skip: bool) -> Outcomes:
         usable = np.logical_and.reduce(np.isfinite(outcomes.values), axis=1)
         outcomes, far = without_unusable(model, table, outcomes, usable, skip), far[usable]
     if np.count_nonzero(far):
-        outcomes.notes.append(_far_note(table.positions[outcomes.rows()[far]].tolist()))
+        outcomes.notes.append(_far_note(table, outcomes.rows()[far]))
     return outcomes
 
 
@@ -66,9 +66,10 @@ def _no_result(model: Model, features: Floats, place: str) -> UnusableError:
     return UnusableError("overflow", f"The result for {place} overflows. Check its values and units, {name!r} first.")
 
 
-def _far_note(rows: list[int]) -> Note:
+def _far_note(table: Table, rows: Indices) -> Note:
+    others = f" and {counted(len(rows) - 1, 'later row')}" * (len(rows) > 1)
     message = (
-        f"The training data has nothing like {counted(len(rows), 'row')}, so the model can only guess there. "
+        f"The training data has nothing like {table.place(int(rows[0]))}{others}, so the model can only guess there. "
         "Check the values and their units, or train on rows like them."
     )
-    return Note("far_from_data", message, rows)
+    return Note("far_from_data", message, table.positions[rows].tolist())
