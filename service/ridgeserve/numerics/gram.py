@@ -10,7 +10,7 @@ from ridgeserve.numerics.terms import BoundTerm
 from ridgeserve.numerics.threads import thread_map
 
 TILE_VALUES = 65_536
-TILE_COLUMNS = 8_192
+TILE_ROWS = 64
 # Rows are handed to threads in bands of about this many kernel values, and at most this many rows.
 BAND_VALUES = 2_000_000
 BAND_ROWS = 8_192
@@ -96,7 +96,7 @@ class Gram:
             bound.fill(tile, side)
             yield slice(None), slice(None), tile
             return
-        width = min(count, TILE_COLUMNS)
+        width = min(count, TILE_VALUES // min(len(rows), TILE_ROWS))
         height = TILE_VALUES // width
         buffer = np.empty(height * width)
         for top in range(0, len(rows), height):
