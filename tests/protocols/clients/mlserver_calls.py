@@ -1,7 +1,7 @@
 """MLServer's codecs and types, with requests to carry them, as its documentation shows."""
 
 import pandas as pd
-from case import FRAME, MATRIX, TYPED, URL, http, report
+from case import FRAME, MATRIX, URL, http, report
 from mlserver.codecs import DatetimeCodec, NumpyCodec, NumpyRequestCodec, PandasCodec, StringCodec
 from mlserver.types import (
     InferenceRequest,
@@ -38,7 +38,7 @@ report(
             PandasCodec.decode_response(infer("price", frame)).to_numpy(),
             answer("price", InferenceRequest(inputs=[*frame.inputs[:-1], dates])),
             answer("price", PandasCodec.encode_request(FRAME, use_bytes=False)),
-            answer("price", PandasCodec.encode_request(TYPED.astype({"town": object}))),
+            answer("price", PandasCodec.encode_request(FRAME.astype({"area": "float32", "rooms": "uint8"}))),
             # A column of objects that are not all strings is packed as JSON.
             answer("price", PandasCodec.encode_request(FRAME.astype({"rooms": object}), use_bytes=False)),
         ],
