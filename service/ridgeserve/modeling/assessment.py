@@ -7,6 +7,7 @@ from ridgeserve.arrays import Floats, Indices
 from ridgeserve.modeling.dataset import Dataset, View
 from ridgeserve.modeling.diagnostics import residual_report
 from ridgeserve.modeling.honesty import Unseen, corrected_for_tuning
+from ridgeserve.modeling.insight.leaks import MOST_ROWS as LEAK_ROWS
 from ridgeserve.modeling.insight.leaks import leaking_columns
 from ridgeserve.modeling.insight.sampling import sample_rows
 from ridgeserve.modeling.metrics import classification_metrics, regression_metrics
@@ -14,6 +15,7 @@ from ridgeserve.modeling.outputs import chosen_classes
 from ridgeserve.modeling.records import records_of
 from ridgeserve.modeling.reports import HeldOut, Metrics, Residuals, WorstRow
 from ridgeserve.modeling.tuning.choice import Choice
+from ridgeserve.modeling.tuning.copies import find_copies
 from ridgeserve.modeling.tuning.engines import engine_for
 from ridgeserve.notes import Note
 from ridgeserve.numerics.folds import Fold
@@ -73,7 +75,9 @@ def describe_residuals(dataset: Dataset, view: View, unseen: Unseen, seed: int) 
 
 
 def leak_notes(dataset: Dataset, view: View, seed: int) -> list[Note]:
-    encoder, problem = view.encoder, view.problem
+    encoder, problem = view.encoder, view.problem.take(sample_rows(len(dataset), LEAK_ROWS, seed))
+    if (copies := find_copies(problem, encoder.levels)) is not None:  # any column tells the target of a row's twin
+        problem = problem.take(np.unique(copies, return_index=True)[1])
     leaks = leaking_columns(
         problem.features,
         encoder.levels,

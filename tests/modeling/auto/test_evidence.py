@@ -35,7 +35,8 @@ def setting(family, *, intercept=True, groups=None):
     problem = Problem(features, random.normal(size=(ROWS, 2)), random.uniform(0.5, 2, ROWS), intercept)
     sample = draw_sample(problem, LEVELS, groups, ROWS, random)
     axes = find_axes(sample.features, LEVELS)
-    main = Part.start(family, axes[:4], axes[4:]).with_moves(dict.fromkeys(axes, 99))
+    tuned = (replace(axes[0], ranked=True), *axes[1:4])
+    main = Part.start(family, tuned, axes[4:]).with_moves(dict.fromkeys(tuned, 99))
     candidate = Candidate((main, Part.start(LINEAR, axes[:4], axes[4:])), np.zeros(2))
     candidate = candidate.at(0.3 * random.normal(size=len(candidate.vector)))
     return sample, Evidence([Block(sample, np.arange(ROWS))], lambda rows: None), candidate

@@ -7,6 +7,7 @@ import pytest
 from ridgeserve.modeling.prediction import predict
 from ridgeserve.modeling.spec import parse_spec
 from ridgeserve.modeling.training import train
+from ridgeserve.modeling.tuning import engines
 from ridgeserve.tables import read_file
 
 
@@ -43,3 +44,22 @@ def test_a_few_rows_report_an_error_on_the_scale_of_the_target(rows):
     targets = 2 * features[:, 0] + 1 + 0.2 * random.normal(size=304)
     model = train(table(np.column_stack([features, targets])[:rows]), parse_spec({}))
     assert 0 < model.info.metrics.rmse < 3 * targets[:rows].std()
+
+
+def test_copies_of_rows_neither_flatter_the_error_nor_pass_for_a_leak():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(100, 3))
+    rows = np.column_stack([features, np.sin(2 * features[:, 0]) + 0.5 * random.normal(size=100)])
+    model = train(table(np.tile(rows, (4, 1))), parse_spec({"target": "c3", "effort": "fast"}))
+    assert 0.42 < model.info.metrics.rmse < 0.65
+    assert [note.code for note in model.info.notes] == ["duplicate_rows"]
+
+
+def test_only_the_best_effort_tries_other_penalties_on_a_large_table(monkeypatch):
+    monkeypatch.setattr(engines, "MOST_ROWS_FOR_GRID", 50)
+    random = np.random.default_rng(0)
+    features = random.normal(size=(120, 2))
+    rows = table(np.column_stack([features, np.sin(2 * features[:, 0]) + 0.3 * random.normal(size=120)]))
+    normal, best = (train(rows, parse_spec({"effort": effort})).info.cv for effort in ("normal", "best"))
+    assert len(normal.candidates) == 1 < len(best.candidates)
+    assert normal.best.mse < 1.05 * best.best.mse

@@ -51,6 +51,13 @@ def test_warps_only_the_feature_that_needs_it(random):
     assert [len(knots) > 0 for knots in learnt.kernel.terms[0].warp.knots] == [True, False]
 
 
+def test_many_skewed_features_go_by_their_ranks(random):
+    plain = random.normal(size=(700, 20))
+    features, truth = np.exp(3 * plain), plain.sum(axis=1) / 20**0.5
+    _, model = learn(problem_of(features[:200], truth[:200] + 0.3 * random.normal(size=200)))
+    assert rmse(model(features[200:]), truth[200:]) < 0.35
+
+
 def test_a_bending_trend_carries_on_beneath_fast_wiggles(random):
     years = np.arange(600) / 12
     truth = years + 0.02 * years**2 + 3 * np.sin(2 * np.pi * years)

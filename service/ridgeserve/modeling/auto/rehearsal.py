@@ -42,12 +42,16 @@ class Outcome(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """What the search found without the rows kept back. `seen` is `whole` less those rows."""
+    """What the search found without the rows kept back. `seen` is `whole` less those rows.
+
+    `wide` is `whole` with a block of scattered rows, if its cells are too many to say much about long distances.
+    """
 
     finalists: list[Candidate]
     blended: Judged
     seen: Evidence
     whole: Evidence
+    wide: Evidence
 
 
 class Rehearsal:
@@ -63,8 +67,7 @@ class Rehearsal:
     def run(self) -> Outcome:
         draft = self._draft(self._folds == 0)
         whole = draft.whole
-        before, after = self._finish(draft)
-        final = without_idle_axes(whole, after)
+        before, after, final = self._finish(draft)
 
         folds, unseen = self._folds[whole.rows], np.zeros(len(self._sample))
         unseen[whole.rows] = before.errors
@@ -84,24 +87,25 @@ class Rehearsal:
         size, count = budget.cells(len(self._sample), len(search.tuned))
         cells = neighbourhoods(self._sample, self._order, size, count, finalists[0].parts[0], self._random)
         seen = [rows for cell in cells if len(rows := cell[~kept_back[cell]]) > 1] or [scattered]
-        # Cells say little about long distances once there are many of them.
-        wide = self._evidence([*seen, scattered] if len(seen) > TRIAL_CELLS else seen)
+        far = [scattered] if len(seen) > TRIAL_CELLS else []
         trial = self._evidence(seen[:: -(-len(seen) // TRIAL_CELLS)])
-        finalists = search.add_fine_term(trial, search.grow(wide, finalists))
+        finalists = search.add_fine_term(trial, search.grow(self._evidence([*seen, *far]), finalists))
         evidence = self._evidence(seen)
-        return Draft(*blend(evidence, finalists), evidence, self._evidence(cells))
+        return Draft(*blend(evidence, finalists), evidence, self._evidence(cells), self._evidence([*cells, *far]))
 
-    def _finish(self, draft: Draft) -> tuple[Judged, Judged]:
-        """The draft as judged on all rows, and what it becomes when tuned on them in the same way."""
+    def _finish(self, draft: Draft) -> tuple[Judged, Judged, Candidate]:
+        """The draft as judged on all rows, what it becomes when tuned on them in the same way, and that pruned."""
         search, whole = self._search, draft.whole
         before = whole.judge(draft.blended.candidate)
-        if len(whole.rows) >= LEAST_ROWS_TO_POLISH and all(block.groups is None for block in whole.blocks):
+        independent = all(block.groups is None for block in whole.blocks)
+        if len(whole.rows) >= LEAST_ROWS_TO_POLISH and independent and self._sample.trust.polishes:
             polished = whole.judge(search.polish(draft.seen, draft.blended).candidate)
             new = self._folds[whole.rows] == 0
             if polished.errors[new].sum() < before.errors[new].sum():
-                return polished, search.polish(whole, polished)
-        _, blended = blend(whole, search.refit(whole, draft.finalists))
-        return before, whole.judge(blended.candidate, derive=True)
+                after = search.polish(whole, polished)
+                return polished, after, without_idle_axes(whole, after)
+        _, blended = blend(whole, search.refit(draft.wide, draft.finalists))
+        return before, blended, without_idle_axes(draft.wide, draft.wide.judge(blended.candidate, derive=True))
 
     def _evidence(self, cells: Sequence[Indices]) -> Evidence:
         return Evidence([Block(self._sample, rows) for rows in cells], self._tick)
