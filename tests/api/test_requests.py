@@ -171,3 +171,11 @@ def test_the_openapi_document_is_valid_and_has_the_settings(api):
     validate(document)
     names = {parameter["name"] for parameter in document["paths"]["/cv"]["post"]["parameters"]}
     assert {"lambda", "folds", "wait", "delimiter"} <= names
+
+
+@pytest.mark.parametrize(("header", "target"), [("price,area,rooms\n", "price"), ("", "x0")])
+def test_a_file_with_no_header_is_evaluated_in_the_training_files_order(api, header, target):
+    rows = "7,1,2\n8,2,1\n15,3,3\n14,4,1\n"
+    ok(api.post(f"/models/m/train?target={target}&kernel=linear&lambda=0", content=header + rows))
+    reply = ok(api.post("/models/m/evaluate", content="10,2,2\n14,3,2\n"))
+    assert (reply["rows"], reply["mae"]) == (2, pytest.approx(0.5))

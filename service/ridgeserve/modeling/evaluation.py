@@ -22,6 +22,8 @@ def evaluate(model: Model, table: Table, options: EvaluateOptions) -> Evaluation
     if table.n_rows == 0:
         raise UnusableError("empty_table", "There are no rows to evaluate on. Send at least one, with its target.")
     classes, names, skip = model.outputs.classes, model.outputs.names, options.on_error == "skip"
+    if not (options.target or options.weights):
+        table = model.encoder.with_training_names(table)
     targets = target_columns(table, options.target) or find_columns(table, list(names), "target")
     if len(targets) != len(names):
         message = f"The model predicts {len(names)} targets, and the data has {len(targets)}. Give {listed(names)}."

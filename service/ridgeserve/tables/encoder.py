@@ -106,6 +106,13 @@ class Encoder:
     def example(self) -> dict[str, Any]:
         return {column.name: column.example() for column in self._recipe.columns}
 
+    def with_training_names(self, table: Table) -> Table:
+        """A file with no header, given the training file's names if it has as many columns, targets included."""
+        layout = self._recipe.layouts[-1] if self._recipe.layouts else ()
+        if table.origin.named or table.origin.typed or len(layout) != table.width:
+            return table
+        return table.renamed(dict(zip(layout, table.names, strict=True)))
+
     def stored_cells(self, table: Table) -> list[Floats | list[Any]]:
         """For each column used, its numbers (NaN where missing) or else its cells as given."""
         marks = self._marks_with(table)

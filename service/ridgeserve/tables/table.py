@@ -142,6 +142,7 @@ class Table:
         old = list(sources.values())
         table = self._derive(lambda index: self.column(old[index]))
         table.names, table.width, table.matrix, table.rows = tuple(sources), len(sources), None, None
+        table.origin = self.origin._replace(named=True)
         return table
 
     def _derive(self, load: Callable[[int], Cells]) -> "Table":
