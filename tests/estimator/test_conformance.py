@@ -1,7 +1,7 @@
 """scikit-learn's own checks, with no expected failures.
 
 At the defaults each of their 200 fits learns a kernel, which takes most of a minute. So those that tuning could break
-run at the defaults, and the rest with a fixed kernel, unless FULL_ESTIMATOR_CHECKS is set.
+run at the defaults, and the rest with a fixed kernel, unless RIDGESERVE_TEST_ALL_CHECKS is set.
 """
 
 import os
@@ -13,7 +13,7 @@ from ridgeserve import KernelClassifier, KernelRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:far_from_data")
 
-FIXED = {} if os.environ.get("FULL_ESTIMATOR_CHECKS") else {"gamma": 0.1, "penalty": 0.1}
+FIXED = {} if os.environ.get("RIDGESERVE_TEST_ALL_CHECKS") else {"gamma": 0.1, "penalty": 0.1}
 
 
 @estimator_checks.parametrize_with_checks([KernelRegressor(**FIXED), KernelClassifier(**FIXED)])

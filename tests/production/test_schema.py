@@ -1,6 +1,6 @@
 """schemathesis sends what /openapi.json describes, and what it forbids, to a real service.
 
-For a long run: FUZZ_EXAMPLES=200 pytest tests/production/test_schema.py
+For a long run: RIDGESERVE_TEST_EXAMPLES=200 pytest tests/production/test_schema.py
 """
 
 import os
@@ -10,7 +10,7 @@ import sys
 from tests.production.helpers import TRAINING, scrape
 from tests.services import Served, ok
 
-EXAMPLES = os.environ.get("FUZZ_EXAMPLES")
+EXAMPLES = os.environ.get("RIDGESERVE_TEST_EXAMPLES")
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 KEY = "a-key-for-this-test-alone"
 # Random names would meet only 404s. Deletions get random ones, so that the model stays.
