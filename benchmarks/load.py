@@ -82,6 +82,8 @@ def flask_peer(model: Path | None, threads: int = 1) -> Iterator[tuple[str, int]
             [sys.executable, "-m", "gunicorn", *flags, "--no-control-socket", "benchmarks.flask_peer:app"],
             env=os.environ | ONE_THREAD | {"PEER_MODEL": str(model or "")},
             pass_fds=[listener.fileno()],
+            # As for the service: Linux may share out the cores by session.
+            start_new_session=True,
         )
         try:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}/predict"
