@@ -16,7 +16,7 @@ MINOR_SHARE = 0.15
 HOPELESS = 1.15
 
 
-def blend(evidence: Evidence, finalists: Sequence[Candidate]) -> tuple[list[Candidate], Judged]:
+def blend(evidence: Evidence, finalists: Sequence[Candidate], even_bonus: float) -> tuple[list[Candidate], Judged]:
     """The finalists that are still in the running, and the choice."""
     better, *others = sorted(map(evidence.judge, finalists), key=lambda judged: judged.error)
     if not others:
@@ -24,7 +24,7 @@ def blend(evidence: Evidence, finalists: Sequence[Candidate]) -> tuple[list[Cand
     (worse,), rows = others, len(evidence.rows)
     price = PRICE * min(rows / PRICE_ROWS, 1.0)
     even, uneven = (evidence.judge(_mean(better.candidate, worse.candidate, share)) for share in (0.5, MINOR_SHARE))
-    handicaps = ((better, 0.0), (even, price - EVEN_ALLOWANCE / rows), (uneven, price))
+    handicaps = ((better, 0.0), (even, price - even_bonus - EVEN_ALLOWANCE / rows), (uneven, price))
     chosen = min(handicaps, key=lambda pair: pair[0].error * np.exp(pair[1]))[0]
     hopeless = chosen is better and worse.error > HOPELESS * better.error
     return [better.candidate] if hopeless else list(finalists), chosen

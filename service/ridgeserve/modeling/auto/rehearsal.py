@@ -91,7 +91,8 @@ class Rehearsal:
         trial = self._evidence(seen[:: -(-len(seen) // TRIAL_CELLS)])
         finalists = search.add_fine_term(trial, search.grow(self._evidence([*seen, *far]), finalists))
         evidence = self._evidence(seen)
-        return Draft(*blend(evidence, finalists), evidence, self._evidence(cells), self._evidence([*cells, *far]))
+        finalists, blended = blend(evidence, finalists, self._sample.trust.even_bonus)
+        return Draft(finalists, blended, evidence, self._evidence(cells), self._evidence([*cells, *far]))
 
     def _finish(self, draft: Draft) -> tuple[Judged, Judged, Candidate]:
         """The draft as judged on all rows, what it becomes when tuned on them in the same way, and that pruned."""
@@ -104,7 +105,7 @@ class Rehearsal:
             if polished.errors[new].sum() < before.errors[new].sum():
                 after = search.polish(whole, polished)
                 return polished, after, without_idle_axes(whole, after)
-        _, blended = blend(whole, search.refit(draft.wide, draft.finalists))
+        _, blended = blend(whole, search.refit(draft.wide, draft.finalists), self._sample.trust.even_bonus)
         return before, blended, without_idle_axes(draft.wide, draft.wide.judge(blended.candidate, derive=True))
 
     def _evidence(self, cells: Sequence[Indices]) -> Evidence:
