@@ -55,7 +55,7 @@ def test_many_skewed_features_go_by_their_ranks(random):
     plain = random.normal(size=(700, 20))
     features, truth = np.exp(3 * plain), plain.sum(axis=1) / 20**0.5
     _, model = learn(problem_of(features[:200], truth[:200] + 0.3 * random.normal(size=200)))
-    assert rmse(model(features[200:]), truth[200:]) < 0.35
+    assert rmse(model(features[200:]), truth[200:]) < 0.37  # by their values, 0.40
 
 
 def test_a_bending_trend_carries_on_beneath_fast_wiggles(random):

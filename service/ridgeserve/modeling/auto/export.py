@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from ridgeserve.arrays import Floats
 from ridgeserve.modeling.auto.candidates import LINEAR, Candidate, Part
 from ridgeserve.modeling.auto.pairs import SMOOTHNESS
 from ridgeserve.numerics.kernels import Kernel, Term
 from ridgeserve.numerics.warp import Warp
+
+# How far a tail goes, in ranges of its feature.
+TAIL = 100.0
 
 
 def to_kernel(candidate: Candidate, levels: tuple[int, ...], intercept: bool) -> Kernel:
@@ -24,6 +28,8 @@ def _term(part: Part, weight: float, width: int, intercept: bool) -> Term:
         elif part.warps(axis):
             lengths = part.lengths(axis) / scale
             scales[feature], knots[feature], values[feature] = scale, axis.knots, np.append(0.0, np.cumsum(lengths))
+            if axis.ranked:
+                knots[feature], values[feature] = _with_tails(knots[feature], values[feature])
         elif part.family == LINEAR and not intercept:
             scales[feature] = scale / axis.reach
         else:
@@ -36,3 +42,13 @@ def _term(part: Part, weight: float, width: int, intercept: bool) -> Term:
     if part.family in SMOOTHNESS:
         return Term("matern", nu=SMOOTHNESS[part.family], weight=weight, scales=scales, warp=warp)
     return Term(part.family, weight=weight, scales=scales, warp=warp)
+
+
+def _with_tails(knots: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """A skewed feature's new rows often pass its range, and a warp's mean slope would throw them far out."""
+    span = knots[-1] - knots[0]
+    low, high = TAIL * np.minimum(span * (np.diff(values) / np.diff(knots))[[0, -1]], values[-1] - values[0])
+    return (
+        np.concatenate([[knots[0] - TAIL * span], knots, [knots[-1] + TAIL * span]]),
+        np.concatenate([[values[0] - low], values, [values[-1] + high]]),
+    )
