@@ -45,9 +45,9 @@ class Gram:
         thread_map(lambda band: self._write(matrix[band], rows[band], None), self._bands(len(rows)))
         return matrix
 
-    def triangle(self) -> Floats:
+    def triangle(self, dtype: type = np.float64) -> Floats:
         """The points' own matrix in Fortran order, for LAPACK. Only the lower triangle is to be read."""
-        matrix = np.zeros((len(self.points),) * 2)
+        matrix: Floats = np.zeros((len(self.points),) * 2, dtype)
         thread_map(lambda band: self._write(matrix[band], self.points[band], band.start), self._bands(len(matrix)))
         return matrix.T
 
