@@ -121,7 +121,7 @@ def _row_bytes(plan: Plan, size: Size) -> float:
     cells = size.rows * size.outputs
     scored = {"none": 0, "holdout": cells * (plan.test_size if plan.nystrom else 1)}.get(plan.scheme, cells)
     held_out = min(scored * len(plan.penalties or range(30)), max(MOST_OUTPUTS, scored))
-    return BASE_BYTES + 8 * (4 * size.rows * len(size.levels) + 4 * cells + 5 * held_out)
+    return BASE_BYTES + 8 * (9 * size.rows * len(size.levels) + 4 * cells + 5 * held_out)
 
 
 def _tunes(plan: Plan) -> bool:
