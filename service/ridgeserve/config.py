@@ -1,6 +1,7 @@
 """How the service runs. Each field is a flag of `ridgeserve serve` and a RIDGESERVE_<NAME> variable."""
 
 import ipaddress
+import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -85,10 +86,14 @@ class Config:
     )
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            # It passes every check of a range, and would then switch a limit off.
+            if isinstance(value, float) and math.isnan(value):
+                raise UnusableError("invalid_setting", f"{_flag(name)} cannot be NaN. Give a number.")
         for name, (pattern, example) in _LISTS.items():
             for entry in self.listed(name):
                 if entry != "*" and not re.fullmatch(pattern, entry):
-                    message = f"--{name.replace('_', '-')} cannot hold {entry!r}. Write each like {example}."
+                    message = f"{_flag(name)} cannot hold {entry!r}. Write each like {example}."
                     raise UnusableError("invalid_setting", message)
 
     def listed(self, name: str) -> list[str]:
@@ -98,6 +103,10 @@ class Config:
     def is_local(self) -> bool:
         """Whether only this machine can connect."""
         return is_loopback(self.host)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def is_loopback(host: str) -> bool:

@@ -37,6 +37,17 @@ def test_each_call_is_a_new_job_unless_it_repeats_a_key(client, name):
     assert client.train(name, PENGUINS, **QUICK).version == 2
 
 
+def test_a_key_cannot_pass_an_earlier_job_off_for_other_data_or_settings(client, name):
+    def train(y, **settings):
+        return client.train(name, [[1], [2]], y, kernel="linear", idempotency_key="nightly", **settings)
+
+    assert train([1, 2], penalty=1).version == train([1, 2], penalty=1).version == 1
+    for y, penalty in ([1, 3], 1), ([1, 2], 2):
+        with pytest.raises(UnusableError, match="other data or settings"):
+            train(y, penalty=penalty)
+    assert len(client.jobs(model=name)) == 1
+
+
 def test_what_is_not_safe_to_repeat_is_sent_once(served, client, name):
     for fault in "lose", "502 after":
         with flaky_proxy(served.url, fault) as proxy, pytest.raises(UnavailableError):

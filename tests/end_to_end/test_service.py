@@ -3,10 +3,11 @@
 import json
 import shlex
 import signal
+import sqlite3
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx
 import numpy as np
@@ -126,3 +127,24 @@ def test_the_demo_prints_a_request_that_works_and_sigterm_hands_the_job_back(tmp
         assert ok(again.http.get("/models/penguins"))["version"] == 1
         assert eventually(lambda: job_of(again, job_id)["error"])["code"] == "job_timed_out"
         assert job_of(again, job_id)["attempts"] == 1
+
+
+def test_sigterm_answers_a_waiting_request_with_its_job(tmp_path):
+    with Served(tmp_path, "--no-worker") as service, ThreadPoolExecutor() as pool:
+        waiting = pool.submit(service.http.post, "/models/m/train?wait=100", json=QUICK)
+        (job,) = eventually(lambda: ok(service.http.get("/jobs"))["jobs"])
+        service.process.terminate()
+        assert ok(waiting.result(), 202)["id"] == job["id"]
+
+
+def test_a_service_whose_threads_are_all_held_up_is_still_alive(tmp_path):
+    bare = {"kernel": "linear", "points": [0], "alpha": [0]}
+    with Served(tmp_path, "--no-worker", "--workers", 1, "--threads", 1) as service, ThreadPoolExecutor() as pool:
+        with closing(sqlite3.connect(tmp_path / "store.db")) as database:
+            database.execute("BEGIN IMMEDIATE")
+            before = set((tmp_path / "blobs").iterdir())
+            held_up = pool.submit(service.http.post, "/models/m/import", json=bare)
+            eventually(lambda: set((tmp_path / "blobs").iterdir()) - before)
+            ok(service.http.get("/health"))
+            ok(service.http.get("/v2/health/live"))
+        ok(held_up.result(), 201)

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ridgeserve.config import Config
+from ridgeserve.errors import UnusableError
 from ridgeserve.operations import nesting
 from tests.production.helpers import EXPANSION, ONE_ROW, TRAINING, bearer, new_key, owner_of
 from tests.services import in_process, ok, refused
@@ -27,6 +28,11 @@ def limited(home, **limits):
 def test_every_setting_is_in_the_manual():
     text = MANUAL.read_text()
     assert [field.name for field in fields(Config) if f"`--{field.name.replace('_', '-')}`" not in text] == []
+
+
+def test_a_limit_cannot_be_nan():
+    with pytest.raises(UnusableError, match="--max-job-seconds cannot be NaN"):
+        Config(max_job_seconds=float("nan"))
 
 
 def test_a_body_is_limited_however_it_is_packed(tmp_path):

@@ -81,7 +81,7 @@ def _in_one_line(error: click.UsageError, ctx: click.Context) -> click.UsageErro
         catalog.export,
         catalog.import_,
         jobs.jobs,
-        *keys.COMMANDS,
+        keys.keys,
         *storage.COMMANDS,
     ],
 )

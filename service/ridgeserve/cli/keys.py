@@ -60,6 +60,3 @@ def _show_list(reply: Json) -> None:
         output.table(rows)
     else:
         output.say("There are no keys. Make one with `ridgeserve keys create --role admin`.")
-
-
-COMMANDS: list[click.Command] = [keys]

@@ -1,8 +1,9 @@
 """Submitting, following and cancelling jobs."""
 
+import hashlib
 import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Literal
 
 import msgspec
@@ -15,7 +16,7 @@ from ridgeserve.operations.payloads import Body, Upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.storage import translated
 from ridgeserve_store import Job as StoredJob
-from ridgeserve_store import QueueFull, Store
+from ridgeserve_store import Store
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -83,22 +84,28 @@ def submit(
             f"The lists make {candidates:,} candidates, and the limit is {max_candidates:,}. Shorten them, or raise "
             "--max-candidates.",
         )
-    request = {"form": upload.form, "settings": msgspec.to_builtins(spec)}
     with translated():
         blob = store.blobs.write(
             lambda file: file.write(body) if isinstance(body, bytes) else shutil.copyfileobj(body, file)
         )
-        try:
-            return store.jobs.submit(kind, model, request, blob, idempotency_key=idempotency_key, max_queued=max_queued)
-        except QueueFull:
-            store.blobs.discard(blob)
-            raise
+        fingerprint = hashlib.sha256(msgspec.json.encode([blob.sha256, spec])).hexdigest()
+        request = {"form": upload.form, "settings": msgspec.to_builtins(spec), "fingerprint": fingerprint}
+        job = store.jobs.submit(kind, model, request, blob, idempotency_key=idempotency_key, max_queued=max_queued)
+    if job.request.get("fingerprint") != fingerprint:
+        raise UnusableError(
+            "idempotency_key_reused",
+            f"This Idempotency-Key belongs to job {job.id}, which has other data or settings. Send a new key.",
+        )
+    return job
 
 
-def wait_for(store: Store, job_id: str, seconds: float) -> StoredJob:
+def wait_for(store: Store, job_id: str, seconds: float, is_stopping: Callable[[], bool] | None) -> StoredJob:
+    """A service that is stopping waits no more, so that the caller still learns the job's id."""
     started = time.monotonic()
     with translated():
         while (waited := time.monotonic() - started) < seconds and store.jobs.status(job_id) in UNFINISHED:
+            if is_stopping and is_stopping():
+                break
             time.sleep(min(max(waited / 50, QUICKEST_POLL), SLOWEST_POLL, seconds - waited))
         return store.jobs.get(job_id)
 

@@ -1,7 +1,6 @@
 """What one serving process holds, and the one way in which it predicts."""
 
 import threading
-from collections.abc import Callable
 from contextlib import nullcontext
 
 from ridgeserve.config import Config
@@ -25,7 +24,7 @@ TAKING_TURNS = range(10**6, 3 * 10**7)
 
 
 class Service:
-    """Each of `observers` is told of every prediction. `tally` and `rates` are given if other processes share them."""
+    """`tally` and `rates` are given if other processes share them."""
 
     def __init__(self, config: Config, tally: Tally | None = None, rates: Rates | None = None) -> None:
         limits.apply(config)
@@ -37,7 +36,6 @@ class Service:
         self.rates = rates or Rates(config.max_requests_per_second)
         self._cores = threading.Semaphore(max(usable_cores() // config.workers, 1))
         self.metrics = Metrics(tally or Tally())
-        self.observers: list[Callable[[Prediction], None]] = [self.metrics.count_prediction]
 
     def predict(self, served: Served, table: Table, options: PredictOptions = PLAIN) -> Prediction:
         skip = options.on_error == "skip"
@@ -47,8 +45,7 @@ class Service:
                 served.model, table, interval=options.interval, std=options.std, keep=options.keep, skip=skip
             )
         prediction.model, prediction.version = served.name, served.version
-        for observe in self.observers:
-            observe(prediction)
+        self.metrics.count_prediction(prediction)
         return prediction
 
     def check_ready(self) -> None:

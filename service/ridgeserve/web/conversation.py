@@ -1,8 +1,9 @@
 """HTTP on one connection: gunicorn parses each request, the app answers it, and the reply is written."""
 
 import logging
+import operator
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from email.utils import formatdate
 from functools import lru_cache
@@ -23,6 +24,8 @@ from ridgeserve.web.routes import native_error
 
 # A connection is kept through a refusal only if this little of the body is left to skip.
 SKIPPED_BYTES = 64 * 1024
+# These need no seat, or a service that is merely busy would be taken for dead, and restarted.
+LIVENESS_PROBES = frozenset({"/health", "/v2/health/live"})
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +37,11 @@ class Conversation:
         self._ends = (peer, server)
         self._requests = RequestParser(worker.cfg, connection, peer)
         self._keepalive = worker.cfg.keepalive
+        self._offered = {
+            "wsgi.multithread": True,
+            marks.STEP_ASIDE: connection.step_aside,
+            marks.IS_STOPPING: lambda: not worker.alive,
+        }
         connection.await_request(self._keepalive)
 
     def take_turn(self) -> bool:
@@ -62,8 +70,9 @@ class Conversation:
         # gunicorn would ask for the body at once, even of a request that is about to be refused.
         connection.owes_continue, request._expected_100_continue = request._expected_100_continue, False
         _, environ = wsgi.create(request, connection, *self._ends, self._worker.cfg)
-        environ["wsgi.multithread"], environ[marks.STEP_ASIDE] = True, connection.step_aside
-        chunks = connection.work(self._worker.wsgi, environ, lambda *head: started.extend(head[:2]))
+        environ.update(self._offered)
+        run: Callable[..., Any] = operator.call if request.path in LIVENESS_PROBES else connection.work
+        chunks = run(self._worker.wsgi, environ, lambda *head: started.extend(head[:2]))
         try:
             unread = _unread_bytes(request.body)
             is_stuck = unread > (0 if connection.owes_continue else SKIPPED_BYTES) or connection.is_given_up

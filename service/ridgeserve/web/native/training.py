@@ -15,6 +15,7 @@ from ridgeserve.operations.jobs import Fault, Job, JobList, Status
 from ridgeserve.operations.payloads import inspect_upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
+from ridgeserve.web import marks
 from ridgeserve.web.access import scope
 from ridgeserve.web.replies import json_reply
 from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of
@@ -92,7 +93,7 @@ def _run(service: Service, request: Request, name: str | None) -> Response:
     seats = _waiting_room(service.config.threads)
     if waiting.wait and seats.acquire(blocking=False):
         try:
-            job = jobs.wait_for(service.store, job.id, waiting.wait)
+            job = jobs.wait_for(service.store, job.id, waiting.wait, request.environ.get(marks.IS_STOPPING))
         finally:
             seats.release()
     described = jobs.describe(service.store, job)
