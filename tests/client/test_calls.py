@@ -93,6 +93,7 @@ def test_the_catalogue(client, name, tmp_path):
     ("settings", "code", "words"),
     [
         ({"target": "mass"}, "missing_column", "'mass'"),
+        ({"wait": 5}, "unknown_setting", "start_train"),
         ({"alpha": 1}, "unknown_setting", "called `penalty`"),
         ({"penalty": float("nan")}, "invalid_setting", "`penalty` cannot be"),
         ({"penalty": []}, "invalid_setting", "`penalty` cannot be"),

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.page.visits import as_csv, check_settled, downloaded, field, follow, press, region, upload
-from tests.production.helpers import new_key, owner_of
+from tests.production.callers import new_key, owner_of
 from tests.services import Served, eventually, ok
 
 LINE = {"kernel": "linear", "points": [[1]], "alpha": [2], "intercept": 1}

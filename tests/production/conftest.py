@@ -2,7 +2,7 @@ import pytest
 
 from ridgeserve.config import Config
 from ridgeserve.operations import limits
-from tests.production.helpers import EXPANSION, bearer
+from tests.production.callers import EXPANSION, bearer
 from tests.services import Served, ok
 
 ADMIN_KEY = "an-admin-key-from-the-environment"

@@ -2,7 +2,7 @@ import pytest
 
 from ridgeserve.config import Config
 from ridgeserve.errors import UnusableError
-from tests.production.helpers import bearer, new_key
+from tests.production.callers import bearer, new_key
 from tests.services import in_process, ok, refused
 
 PAGE = "https://app.example"

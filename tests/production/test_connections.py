@@ -13,7 +13,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from tests.production.helpers import ONE_ROW, bearer
+from tests.production.callers import ONE_ROW, bearer
 from tests.services import ok, refused
 
 BODY = json.dumps(ONE_ROW)

@@ -6,7 +6,7 @@ import pytest
 
 from ridgeserve.config import Config
 from ridgeserve.web.app import create_app
-from tests.production.helpers import EXPANSION, TRAINING, bearer, client_of, new_key, owner_of
+from tests.production.callers import EXPANSION, TRAINING, bearer, client_of, new_key, owner_of
 from tests.services import ok
 
 OPEN = r"GET /(|health|ready|openapi\.json|docs|docs/rapidoc\.js|v2/health/(live|ready)|assets/<folder>/<file>)"

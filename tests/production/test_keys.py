@@ -12,7 +12,7 @@ from ridgeserve.config import Config
 from ridgeserve.errors import UnusableError
 from ridgeserve.operations.keys import provide_admin_key
 from ridgeserve.operations.storage import open_store
-from tests.production.helpers import EXPANSION, ONE_ROW, TRAINING, bearer, new_key, owner_of, scrape
+from tests.production.callers import EXPANSION, ONE_ROW, TRAINING, bearer, new_key, owner_of, scrape
 from tests.services import in_process, ok, refused
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ridgeserve.config import Config
 from ridgeserve.errors import UnusableError
 from ridgeserve.operations import nesting
-from tests.production.helpers import EXPANSION, ONE_ROW, TRAINING, bearer, new_key, owner_of
+from tests.production.callers import EXPANSION, ONE_ROW, TRAINING, bearer, new_key, owner_of
 from tests.services import in_process, ok, refused
 
 MANUAL = Path(__file__).parents[2] / "docs" / "operations.md"

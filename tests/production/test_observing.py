@@ -9,7 +9,7 @@ from ridgeserve.modeling.reports import Prediction
 from ridgeserve.operations.logs import JsonFormatter
 from ridgeserve.operations.metrics import Metrics
 from ridgeserve.operations.tally import SERIES, Tally
-from tests.production.helpers import EXPANSION, ONE_ROW, TRAINING, bearer, scrape
+from tests.production.callers import EXPANSION, ONE_ROW, TRAINING, bearer, scrape
 from tests.services import eventually, ok, refused
 
 PREDICT = ("POST", "/models/{ref}/predict")

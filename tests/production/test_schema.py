@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 
-from tests.production.helpers import TRAINING, scrape
+from tests.production.callers import TRAINING, scrape
 from tests.services import Served, ok
 
 EXAMPLES = os.environ.get("RIDGESERVE_TEST_EXAMPLES")

@@ -141,6 +141,12 @@ class Client:
         return self.import_model(name, document_for(estimator))
 
     def _start(self, path: tuple[str, ...], data: Any, y: Any, settings: Json) -> Job:
+        if "wait" in settings:
+            raise UnusableError(
+                "unknown_setting",
+                "There is no setting `wait` here. To limit the wait, call start_train or start_cv, and then "
+                "wait(job, timeout).",
+            )
         key = settings.pop("idempotency_key", None)
         with _python_spelling(), table_request(data, y, settings, trains=True) as (query, body):
             return self._typed(following.submit(self._api, path, query, body, key and str(key)), Job)

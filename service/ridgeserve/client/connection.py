@@ -179,8 +179,10 @@ def _base_url(url: str) -> httpx.URL:
 
 
 def _segment(text: str) -> str:
+    if not isinstance(text, str):
+        message = f"A value of type {type(text).__name__} cannot be a name. Give text, such as a model's `ref`."
+        raise UnusableError("invalid_name", message)
     # Servers decode %2F before they route, so escaping cannot stop a slash from choosing another route.
-    if not isinstance(text, str) or "/" in text or not text.strip("."):
-        shown = repr(text[:100]) if isinstance(text, str) else f"A {type(text).__name__}"
-        raise UnusableError("invalid_name", f"{shown} cannot be a name. Use letters, digits, '-' and '_'.")
+    if "/" in text or not text.strip("."):
+        raise UnusableError("invalid_name", f"{text[:100]!r} cannot be a name. Use letters, digits, '-' and '_'.")
     return quote(text, safe="@")

@@ -1,10 +1,8 @@
-"""Reading a request: its body, and the settings that come in the query string, in form fields or beside JSON data."""
+"""Reading a request's body, however it is packed."""
 
 import gzip
 import re
 import zlib
-from collections.abc import Mapping
-from functools import cache
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 import msgspec
@@ -12,12 +10,11 @@ from flask import Request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from ridgeserve.errors import UnreadableError, UnusableError
-from ridgeserve.modeling.settings import from_text, parse
 from ridgeserve.operations.payloads import Body, decode_json
 from ridgeserve.web.scratch import temporary_file, using_temporary_files
+from ridgeserve.web.settings import Texts, query_texts
 
-Settings = TypeVar("Settings", bound=msgspec.Struct)
-Texts = dict[str, list[str]]
+Typed = TypeVar("Typed", bound=msgspec.Struct)
 
 # No limit on the body can be set below this.
 SMALL_BYTES = 2**20
@@ -88,28 +85,11 @@ def read_json(request: Request) -> Any:
     return decode_json(body if isinstance(body, bytes) else body.read())
 
 
-def query_texts(request: Request) -> Texts:
-    return dict(request.args.lists()) if request.query_string else {}
-
-
-def query_settings(kind: type[Settings], request: Request) -> Settings:
-    return settings_of(kind, query_texts(request), {})
-
-
-def settings_of(kind: type[Settings], texts: Texts, beside: Mapping[str, Any]) -> Settings:
-    return parse(kind, merged(kind, texts, beside)) if texts or beside else _defaults(kind)
-
-
-def merged(kind: type[msgspec.Struct], texts: Texts, beside: Mapping[str, Any]) -> dict[str, Any]:
-    for name in texts:
-        if beside.get(name) is not None:
-            raise UnusableError("invalid_setting", f"`{name}` is in both the query string and the body. Give it once.")
-    return {**beside, **from_text(kind, texts)}
-
-
-@cache
-def _defaults(kind: type[msgspec.Struct]) -> Any:
-    return kind()
+def read_typed(request: Request, kind: type[Typed], remedy: str) -> Typed:
+    try:
+        return msgspec.convert(read_json(request), kind)
+    except msgspec.ValidationError as error:
+        raise UnusableError("invalid_setting", f"{str(error)[:200]}. {remedy}") from None
 
 
 def _read_small(stream: IO[bytes], expected: int) -> bytes:

@@ -6,7 +6,6 @@ import msgspec
 from flask import Request, Response
 from msgspec import Meta
 
-from ridgeserve.errors import UnusableError
 from ridgeserve.modeling.diagnosis import diagnose
 from ridgeserve.modeling.exchange import BareExpansion, export_model
 from ridgeserve.modeling.reports import Diagnostics
@@ -17,8 +16,9 @@ from ridgeserve.operations.catalog import Alias, Deleted, ModelList, StoredModel
 from ridgeserve.operations.service import Service
 from ridgeserve.web.access import has_role, visible
 from ridgeserve.web.replies import JSON, json_reply
-from ridgeserve.web.requests import query_settings, read_json
+from ridgeserve.web.requests import read_json, read_typed
 from ridgeserve.web.routes import Routes
+from ridgeserve.web.settings import query_settings
 
 Shown = TypeVar("Shown", bound=StoredModel)
 
@@ -64,12 +64,7 @@ def list_versions(service: Service, request: Request, name: str) -> VersionList:
 @routes.add("PUT", "/models/{name}/aliases/{alias}", "train", body=Promotion, replies={200: Alias})
 def set_alias(service: Service, request: Request, name: str, alias: str) -> Alias:
     """Point an alias at a version, to promote it or to roll back."""
-    try:
-        promotion = msgspec.convert(read_json(request), Promotion)
-    except msgspec.ValidationError as error:
-        raise UnusableError(
-            "invalid_setting", f'{str(error)[:200]}. Send the `version`, as in {{"version": 3}}.'
-        ) from None
+    promotion = read_typed(request, Promotion, 'Send the `version`, as in {"version": 3}.')
     return catalog.set_alias(service.store, name, alias, promotion.version)
 
 

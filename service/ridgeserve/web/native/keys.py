@@ -1,14 +1,12 @@
 """Routes that manage API keys."""
 
-import msgspec
 from flask import Request, Response
 
-from ridgeserve.errors import UnusableError
 from ridgeserve.operations import keys
 from ridgeserve.operations.keys import KeyInfo, KeyList, KeyRequest, NewKey
 from ridgeserve.operations.service import Service
 from ridgeserve.web.replies import json_reply
-from ridgeserve.web.requests import read_json
+from ridgeserve.web.requests import read_typed
 from ridgeserve.web.routes import Routes
 
 routes = Routes()
@@ -17,11 +15,7 @@ routes = Routes()
 @routes.add("POST", "/keys", "admin", body=KeyRequest, replies={201: NewKey})
 def create_key(service: Service, request: Request) -> Response:
     """Make a key, and show it this once. From the first key on, every request needs one."""
-    try:
-        wanted = msgspec.convert(read_json(request), KeyRequest)
-    except msgspec.ValidationError as error:
-        message = f'{str(error)[:200]}. Send a `role` of predict, train or admin, as in {{"role": "predict"}}.'
-        raise UnusableError("invalid_setting", message) from None
+    wanted = read_typed(request, KeyRequest, 'Send a `role` of predict, train or admin, as in {"role": "predict"}.')
     reply = json_reply(keys.create_key(service.store, wanted), 201)
     reply.headers["Cache-Control"] = "no-store"
     return reply

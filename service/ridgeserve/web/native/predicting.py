@@ -13,8 +13,9 @@ from ridgeserve.operations.payloads import Payload, open_payload
 from ridgeserve.operations.service import Service
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
-from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_table_request, settings_of
+from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_table_request
 from ridgeserve.web.routes import Routes
+from ridgeserve.web.settings import settings_of
 
 routes = Routes(takes_table=True)
 

@@ -18,8 +18,9 @@ from ridgeserve.operations.service import Service
 from ridgeserve.web import marks
 from ridgeserve.web.access import scope
 from ridgeserve.web.replies import json_reply
-from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of
+from ridgeserve.web.requests import read_table_request
 from ridgeserve.web.routes import Routes
+from ridgeserve.web.settings import merged, query_settings, settings_of
 
 LONGEST_IDEMPOTENCY_KEY = 200
 

@@ -6,8 +6,9 @@ from ridgeserve.modeling.spec import Spec
 from ridgeserve.operations.payloads import open_payload
 from ridgeserve.operations.preview import Preview, preview
 from ridgeserve.operations.service import Service
-from ridgeserve.web.requests import read_table_request, settings_of
+from ridgeserve.web.requests import read_table_request
 from ridgeserve.web.routes import Routes
+from ridgeserve.web.settings import settings_of
 
 routes = Routes()
 

@@ -12,8 +12,8 @@ from ridgeserve.web.protocols.exchange import read_whole
 from ridgeserve.web.protocols.frames import with_numbered_columns_named
 from ridgeserve.web.protocols.kserve_v1 import ModelReady, model_ready
 from ridgeserve.web.protocols.scoring import Scores, ScoringOptions, ScoringRequest, score, score_json
-from ridgeserve.web.requests import query_settings
 from ridgeserve.web.routes import Routes
+from ridgeserve.web.settings import query_settings
 
 _FILE_TYPES = ("text/csv", "application/vnd.apache.parquet")
 _ERROR_CODES = {

@@ -1,3 +1,5 @@
+"""Callers of the service with and without keys, and what they send."""
+
 from contextlib import contextmanager
 
 import httpx
