@@ -6,9 +6,11 @@ from tests.services import Served, in_process
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _one_blas_thread():
-    """On matrices this small, more threads only wait for each other."""
-    with threadpool_limits(1):
+def _light_processes():
+    """On matrices this small, more threads only wait for each other. The many processes also share their bytecode."""
+    with threadpool_limits(1), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 

@@ -29,7 +29,7 @@ def home_with_penguins(tmp_path_factory):
 
 def environment(folder, **variables):
     """curl is made to fail on an error status, and to stay clear of proxies."""
-    (folder / ".curlrc").write_text("silent\nshow-error\nfail-with-body\n")
+    (folder / ".curlrc").write_text("silent\nshow-error\nfail\n")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return clean_environment(PATH=path, CURL_HOME=str(folder), NO_PROXY="127.0.0.1,localhost", **variables)
 

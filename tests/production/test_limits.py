@@ -72,10 +72,12 @@ def test_nesting_is_limited(tmp_path):
 _TEXT = st.text('[]{}"\\a', max_size=6)
 
 
+def _containers(part):
+    return st.lists(part) | st.dictionaries(_TEXT, part)
+
+
 @settings(derandomize=True, max_examples=100, deadline=None)
-@given(
-    st.recursive(_TEXT, lambda part: st.lists(part) | st.dictionaries(_TEXT, part), max_leaves=8), st.integers(1, 40)
-)
+@given(st.recursive(_TEXT, _containers, max_leaves=8), st.integers(1, 40))
 def test_depth_is_found_whatever_strings_hold_and_wherever_pieces_end(value, piece):
     def depth_of(part):
         inner = part.values() if isinstance(part, dict) else part
