@@ -33,8 +33,8 @@ def payload(data: Any, y: Any, settings: Json, *, trains: bool) -> tuple[Json | 
     _append(frame, y, beside, settings)
     if trains:
         _declare_categories(frame, settings)
-    # The query string that goes with a file splits these lists at commas.
-    has_commas = "," in "".join(map(str, [*_listed(settings.get("categorical")), *_listed(settings.get("missing"))]))
+    # The query string that goes with a file splits this list at commas.
+    has_commas = "," in "".join(map(str, _listed(settings.get("missing"))))
     if frame.n_rows * len(frame.columns) > MOST_JSON_CELLS and not has_commas and (file := _parquet(frame)):
         return file, settings
     rows = zip(*map(_cells, frame.columns.values()), strict=True)

@@ -6,12 +6,14 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.errors import UnusableError
-from ridgeserve.modeling.outputs import Outputs, is_classification, read_classes, read_values
+from ridgeserve.modeling.methods import METHODS
+from ridgeserve.modeling.outputs import Label, Outputs, is_classification, is_number_text, read_classes, read_values
 from ridgeserve.modeling.roles import assign_roles, read_weights
 from ridgeserve.modeling.spec import Spec
 from ridgeserve.notes import Note
 from ridgeserve.numerics.problem import Problem
 from ridgeserve.tables import Encoder, Table, fit_encoder, read_labels, read_order, sentinel_notes
+from ridgeserve.tables.table import folded
 
 
 class View(NamedTuple):
@@ -36,10 +38,12 @@ class Dataset:
         self.notes += dropped
         if classifies:
             self.outputs, self.targets = read_classes(self.table, roles.targets[0])
-            self.notes += _class_notes(self.outputs, len(self))
+            self.notes += _class_notes(self.outputs, len(self)) + _spelling_notes(self.outputs)
         else:
             self.outputs, self.targets = Outputs(tuple(roles.targets)), read_values(self.table, roles.targets)
             self.notes += self._value_notes()
+        if spec.task is None and len(METHODS[spec.method].tasks) > 1:
+            self.notes += _text_notes(self.table, roles.targets, classifies)
         self.groups = None if roles.groups is None else _read_groups(self.table, roles.groups)
         self.times = None if roles.time is None else _read_times(self.table, roles.time)
         self._views: dict[bool, View] = {}
@@ -116,6 +120,24 @@ def _class_notes(outputs: Outputs, rows: int) -> list[Note]:
         "learnt. Check `target`; if it is a quantity, give it as plain numbers."
     )
     return [Note("many_classes", message)]
+
+
+def _spelling_notes(outputs: Outputs) -> list[Note]:
+    first_of: dict[str, Label] = {}
+    for label in outputs.classes or ():
+        if (first := first_of.setdefault(folded(str(label)), label)) is not label:
+            message = (
+                f"The target {outputs.names[0]!r} has both {first!r:.60} and {label!r:.60}, which count as different "
+                "classes. If they are one, write them alike."
+            )
+            return [Note("similar_categories", message)]
+    return []
+
+
+def _text_notes(table: Table, targets: list[str], classifies: bool) -> list[Note]:
+    taken, other = ("labels", "regression") if classifies else ("quantities", "classification")
+    message = f"holds numbers as text, which were taken as {taken}. If that is wrong, set `task: {other}`."
+    return [Note("text_target", f"The target {name!r} {message}") for name in targets if is_number_text(table, name)]
 
 
 def _read_groups(table: Table, name: str) -> Indices:

@@ -14,6 +14,7 @@ from ridgeserve.modeling.insight.extent import Extent
 from ridgeserve.modeling.model import Model
 from ridgeserve.modeling.outputs import Outputs, per_row
 from ridgeserve.modeling.reports import ModelInfo
+from ridgeserve.modeling.settings import as_whole
 from ridgeserve.modeling.soundness import check_expansion, check_model
 from ridgeserve.modeling.spec import KernelName
 from ridgeserve.notes import Note
@@ -61,6 +62,8 @@ def export_model(model: Model) -> bytes:
 def import_model(document: Any) -> Model:
     try:
         exported = isinstance(document, dict) and "format" in document
+        if isinstance(document, dict) and "degree" in document:
+            document = {**document, "degree": as_whole(document["degree"])}
         model = _exported(document) if exported else _bare(msgspec.convert(document, BareExpansion))
         check_model(model)
     except (msgspec.ValidationError, ValueError) as error:

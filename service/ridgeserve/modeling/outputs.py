@@ -14,6 +14,7 @@ from ridgeserve.tables import Table, column_kind, read_labels, read_numbers
 Label = str | int | float | bool
 
 MAX_CLASSES = 500
+MOST_CODES = 20
 LARGEST_TARGET = 1e100  # squared errors of larger ones may overflow
 
 
@@ -63,7 +64,7 @@ def is_classification(table: Table, targets: list[str], spec: Spec) -> bool:
                 f"The target {name!r} holds dates. Name another `target`, give it as a number such as days, or set "
                 "`task: classification`.",
             )
-        classifies = set(kinds.values()) != {"number"}
+        classifies = set(kinds.values()) != {"number"} or (len(targets) == 1 and _holds_codes(table, targets[0]))
     if classifies and len(targets) > 1:
         raise UnusableError(
             "unsupported", "Classification takes one `target`; several must all be numbers. Train a model for each."
@@ -71,6 +72,22 @@ def is_classification(table: Table, targets: list[str], spec: Spec) -> bool:
     if classifies and spec.std:
         raise UnusableError("unsupported", "`std` is for ridge regression. A classifier gives `probabilities` instead.")
     return classifies
+
+
+def is_number_text(table: Table, name: str) -> bool:
+    """Whether a format that has numbers, such as JSON, gives this column's in quotes."""
+    head = table.take(range(min(table.n_rows, 100)))
+    quoted = table.origin.typed and {type(cell) for cell in head.cells(name) if cell is not None} == {str}
+    return quoted and column_kind(table, name) == "number"
+
+
+def _holds_codes(table: Table, name: str) -> bool:
+    """Text such as "0" and "1" names classes, if it repeats as they do."""
+    if not is_number_text(table, name):
+        return False
+    labels = set(read_labels(table, name)) - {None}
+    whole = all(isinstance(label, str) and label.removeprefix("-").isdecimal() for label in labels)
+    return whole and 2 <= len(labels) <= min(MOST_CODES, table.n_rows // 2)
 
 
 def read_values(table: Table, targets: list[str]) -> Floats:

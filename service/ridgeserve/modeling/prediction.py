@@ -59,8 +59,10 @@ def _check_interval(model: Model, level: float) -> None:
     needed, count = rows_needed(level), model.intervals.count if model.intervals else 0
     if count >= needed:
         return
-    if model.intervals or model.info.rows < needed:
-        remedy = f"this model has {count or model.info.rows}. Lower `interval`, or train on more rows"
+    if model.intervals:
+        remedy = f"this model has {count}. Lower `interval`, or train on more rows"
+    elif model.records and model.info.rows < max(needed, 2):
+        remedy = f"this model has none. Train on {max(needed, 2)} rows or more"
     else:
         remedy = "this model has none, as it was imported bare or not validated. Train it with a `cv` other than none"
     raise UnusableError(

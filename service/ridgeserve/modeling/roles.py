@@ -9,6 +9,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.modeling.spec import Spec
 from ridgeserve.notes import Note
 from ridgeserve.tables import Table, read_numbers
+from ridgeserve.tables.table import split_names
 
 # Lists that come beside JSON data are appended to the table as columns of these names; `y` gives the others.
 SIDE_COLUMNS = ("weights", "groups", "time")
@@ -55,17 +56,7 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
 
 
 def find_columns(table: Table, names: str | list[str] | None, setting: str) -> list[str]:
-    """The table's columns that a setting names. Text lists them with commas, which a name may also hold."""
-    if isinstance(names, str):
-        parts, names = names.split(","), []
-        present = {name.strip() for name in table.names}
-        longest = 1 + max((name.count(",") for name in present), default=0)
-        while parts:
-            lengths = range(min(longest, len(parts)), 0, -1)
-            length = next((count for count in lengths if ",".join(parts[:count]).strip() in present), 1)
-            names.append(",".join(parts[:length]))
-            del parts[:length]
-    return list(dict.fromkeys(table.find(name, setting) for name in names or []))
+    return list(dict.fromkeys(table.find(name, setting) for name in split_names(names, table.names)))
 
 
 def target_columns(table: Table, names: str | list[str] | None) -> list[str]:

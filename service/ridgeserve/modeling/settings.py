@@ -9,6 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from ridgeserve.errors import UnusableError
+from ridgeserve.tables.options import COLUMN_NAMES
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
@@ -20,9 +21,6 @@ _OTHER_NAMES = {
     "fit_intercept": "It is called `intercept`.",
 }
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
-
-# Marks a setting whose values are column names. Those may hold commas, so only the table can split them.
-COLUMN_NAMES = {"column_names": True}
 
 
 class Setting(NamedTuple):
@@ -90,13 +88,20 @@ def _checked(kind: type[msgspec.Struct], name: str, value: Any, strict: bool) ->
     readings = [value, [value]] if setting.is_list and not isinstance(value, list) else [value]
     readings += [] if strict else [_as_numbers(value)]
     problems = []
-    for reading in readings:
+    for reading in [*readings, as_whole(readings[-1])]:
         try:
             return msgspec.convert(reading, setting.annotation, strict=strict)
         except msgspec.ValidationError as error:
             problems.append(str(error).split(" - at ")[0].replace(" | null", ""))
     shown = repr(value[0] if isinstance(value, list) and len(value) == 1 else value)[:80]
     raise UnusableError("invalid_setting", f"`{name}` cannot be {shown} ({problems[-1][:120]}). {setting.description}")
+
+
+def as_whole(value: Any) -> Any:
+    """JSON does not tell 2.0 from 2, and many writers give the first."""
+    if isinstance(value, list):
+        return [as_whole(entry) if isinstance(entry, float) else entry for entry in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def _as_numbers(value: Any) -> Any:

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from ridgeserve.modeling.settings import COLUMN_NAMES, describe, parse
+from ridgeserve.modeling.settings import describe, parse
 from ridgeserve.tables import ReadOptions
+from ridgeserve.tables.options import COLUMN_NAMES
 
 MAX_CANDIDATES = 5_000
 MAX_FOLDS = 1_000

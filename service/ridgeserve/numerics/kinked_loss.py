@@ -27,6 +27,15 @@ class KinkedLoss:
     def __call__(self, residuals: Floats) -> float:
         return float(self.weights @ np.maximum(self.lower * residuals, self.upper * residuals))
 
+    def centering(self, outputs: Floats) -> float:
+        """Where a whole range of intercepts is equally good, the shift to its middle, as a median or libsvm takes."""
+        rows = np.flatnonzero(self.weights)
+        residuals = (self.targets - outputs)[rows]
+        order = np.argsort(residuals)
+        rises = np.cumsum((self.weights * (self.upper - self.lower))[rows[order]])
+        flat = np.flatnonzero(np.abs(rises[:-1] - self.weights @ self.upper) <= 1e-12 * rises[-1])
+        return float(residuals[order[flat[0]]] + residuals[order[flat[-1] + 1]]) / 2 if len(flat) else 0.0
+
     @cached_property
     def spread(self) -> float:
         """The size of a typical target, whatever the outliers."""

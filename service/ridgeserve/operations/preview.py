@@ -43,7 +43,7 @@ def preview(payload: Payload, options: ReadOptions) -> Preview:
     table, complete = _start_of(payload, options)
     if table.n_rows == 0:
         raise UnusableError("empty_table", "The table has no rows to learn from. Send at least one.")
-    for declared in options.categorical or ():
+    for declared in table.categorical:
         table.find(declared, "categorical")
     head, notes = table.take(range(min(table.n_rows, ROWS_SHOWN))), list(table.notes)
     columns = []

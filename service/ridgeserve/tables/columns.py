@@ -11,6 +11,7 @@ from ridgeserve.tables.inference import infer, is_declared_category
 from ridgeserve.tables.marks import marks_for
 from ridgeserve.tables.numeric import parse_numbers
 from ridgeserve.tables.parsed import Parsed, require_fit, spread
+from ridgeserve.tables.spelling import parse_truth
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import quoted
 
@@ -57,7 +58,7 @@ def read_labels(table: Table, name: str) -> list[Label]:
     hidden = marks.declares if table.origin.typed else marks.hides_category
     labels = [None if hidden(cell) else cell for cell in distinct.values]
     if not table.origin.typed:
-        labels = _as_numbers(table, name, labels) or labels
+        labels = _as_numbers(table, name, labels) or _spelt_alike(labels)
     return [labels[code] for code in distinct.codes.tolist()]
 
 
@@ -71,6 +72,14 @@ def _as_numbers(table: Table, name: str, labels: list[Any]) -> list[Any] | None:
     numbers = np.empty(len(labels))
     numbers[table.column(name).distinct.codes] = parsed.values
     return [None if x != x else int(x) if x.is_integer() else x for x in numbers.tolist()]
+
+
+def _spelt_alike(labels: list[Any]) -> list[Any]:
+    """TRUE and true are one truth value, and keep one of their spellings."""
+    if any(label is not None and parse_truth(label) is None for label in labels):
+        return labels
+    first_of: dict[str, Any] = {}
+    return [first_of.setdefault(str(label).lower(), label) for label in labels]
 
 
 def _is_code(text: str) -> bool:

@@ -13,7 +13,7 @@ from ridgeserve.notes import Note
 from ridgeserve.tables.faults import cell_error, skipped_note, unseen_note
 from ridgeserve.tables.features import UNSEEN, CategoryColumn, Column, ColumnInfo, DateColumn, NumberColumn
 from ridgeserve.tables.marks import Marks, marks_for
-from ridgeserve.tables.matching import match_columns
+from ridgeserve.tables.matching import match_columns, refuse_split_decimals
 from ridgeserve.tables.shortcuts import FEW_ROWS, read_rows, shortcut_for
 from ridgeserve.tables.table import Table
 
@@ -182,6 +182,9 @@ class Encoder:
         return matrix
 
     def _match(self, table: Table) -> Sequence[str]:
+        first = self._recipe.columns[0]
+        if len(self.names) == 1 and isinstance(first, NumberColumn) and first.decimal == ",":
+            refuse_split_decimals(table, first.name)
         return match_columns(table, self.names, self._recipe.layouts)
 
     def _marks_with(self, table: Table) -> Marks:

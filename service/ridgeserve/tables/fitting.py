@@ -49,7 +49,7 @@ def fit_encoder(
     """
     if table.n_rows == 0:
         raise UnusableError("empty_table", "The table has no rows to learn from. Send at least one.")
-    for declared in table.options.categorical or ():
+    for declared in table.categorical:
         table.find(declared, "categorical")
     if not table.origin.named:
         # Predictions will come by position too, so the order in `features` must not swap columns.

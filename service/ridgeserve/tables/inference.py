@@ -62,7 +62,7 @@ def infer(table: Table, name: str) -> Typed:
 
 
 def is_declared_category(table: Table, name: str) -> bool:
-    declared = table.options.categorical or ()
+    declared = table.categorical
     return any(folded(other) == folded(name) and table.find(other, "categorical") == name for other in declared)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ridgeserve.errors import UnusableError
 from ridgeserve.tables.table import Table, folded, suggestion
-from ridgeserve.tables.wording import counted, listed
+from ridgeserve.tables.wording import counted, listed, quoted
 
 
 def match_columns(table: Table, names: tuple[str, ...], layouts: Sequence[tuple[str, ...]]) -> Sequence[str]:
@@ -37,6 +37,21 @@ def match_columns(table: Table, names: tuple[str, ...], layouts: Sequence[tuple[
             f"{suggestion(absent[0], unused)} Its columns are {listed(table.names) or 'none'}.",
         )
     return found
+
+
+def refuse_split_decimals(table: Table, name: str) -> None:
+    """For a model of one column with decimal commas, lines such as 1,5 may be one number or two."""
+    guessed = table.origin.delimiter == "," and not table.options.delimiter and table.options.decimal != "."
+    if guessed and not table.origin.named and table.width == 2 and all(map(_is_digits, table.cells(table.names[1]))):
+        raise UnusableError(
+            "ambiguous_decimal",
+            f"A line such as 1,5 may be one value of {quoted(name)}, which had decimal commas in training, or two "
+            "columns. Add a header, or set `delimiter`: semicolon for one value, comma for two.",
+        )
+
+
+def _is_digits(cell: object) -> bool:
+    return str(cell).removesuffix(".0").isdecimal()
 
 
 def _by_position(table: Table, names: tuple[str, ...], layouts: Sequence[tuple[str, ...]]) -> Sequence[str]:

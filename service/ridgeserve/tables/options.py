@@ -20,6 +20,9 @@ _DELIMITER_NAMES = {
     "spaces": " ",
 }
 
+# Marks a setting whose values are column names. Those may hold commas, so only the table can split them.
+COLUMN_NAMES = {"column_names": True}
+
 
 class ReadOptions(msgspec.Struct, kw_only=True, frozen=True):
     delimiter: Annotated[
@@ -33,9 +36,10 @@ class ReadOptions(msgspec.Struct, kw_only=True, frozen=True):
     missing: Annotated[list[str | float] | None, Meta(description="Extra values that mean missing, such as -200.")] = (
         None
     )
-    categorical: Annotated[list[str] | None, Meta(description="Columns to read as categories, whatever they hold.")] = (
-        None
-    )
+    categorical: Annotated[
+        str | list[str] | None,
+        Meta(description="Columns to read as categories, whatever they hold.", extra=COLUMN_NAMES),
+    ] = None
 
     def __post_init__(self) -> None:
         check_options(self)

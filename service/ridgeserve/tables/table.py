@@ -58,6 +58,7 @@ class Table:
         self.n_rows = n_rows
         self.width = len(names)
         self.options = options
+        self.categorical = split_names(options.categorical, names)
         self.origin = origin
         self.notes = list(notes)
         self.matrix = matrix
@@ -150,6 +151,21 @@ class Table:
         derived._load, derived._loaded, derived._indices = load, {}, None
         derived.notes = list(self.notes)
         return derived
+
+
+def split_names(names: str | list[str] | None, columns: Sequence[str]) -> list[str]:
+    """The names in a setting. Text lists them with commas, which one of the `columns` may also hold."""
+    if not isinstance(names, str):
+        return names or []
+    parts, found = names.split(","), []
+    present = {name.strip() for name in columns}
+    longest = 1 + max((name.count(",") for name in present), default=0)
+    while parts:
+        lengths = range(min(longest, len(parts)), 0, -1)
+        length = next((count for count in lengths if ",".join(parts[:count]).strip() in present), 1)
+        found.append(",".join(parts[:length]))
+        del parts[:length]
+    return found
 
 
 def tidy(text: str) -> str:

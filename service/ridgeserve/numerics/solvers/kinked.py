@@ -21,6 +21,7 @@ from ridgeserve.numerics.problem import Fit, Problem, Trial
 # Duality gaps, relative to the objective.
 FIT_TOLERANCE = 1e-8
 VALIDATION_TOLERANCE = 1e-3
+MOST_ROWS_VALIDATED_EXACTLY = 200
 
 # From one output's targets to the loss's lower and upper slope in each row.
 Slopes = Callable[[Floats], tuple[Floats, Floats]]
@@ -38,14 +39,15 @@ class KinkedFitter:
         losses = self._losses(self.problem.weights)
         if self._needs_basis(penalty):
             theta, converged = self._solve_in_basis(losses, penalty, FIT_TOLERANCE)
-            fit = self._basis.fit(theta)
+            fit, outputs = self._basis.fit(theta), self._basis.matrix @ theta
         else:
             solvers = [ActiveSet(self._matrix, loss, self.problem.intercept) for loss in losses]
             converged = min(_solve(solver, penalty, FIT_TOLERANCE) for solver in solvers)  # `all` would stop early
             alpha = np.column_stack([solver.alpha for solver in solvers])
             intercept = np.array([solver.intercept for solver in solvers])
             fit = Fit(Expansion(self.kernel, self.problem.features, alpha, intercept), np.arange(len(alpha)))
-        expansion = replace(fit.expansion, intercept=fit.expansion.intercept + self.offset)
+            outputs = np.column_stack([solver.outputs for solver in solvers])
+        expansion = replace(fit.expansion, intercept=fit.expansion.intercept + self._shift(losses, outputs))
         return checked(fit._replace(expansion=expansion), converged, min(loss.spread for loss in losses))
 
     def validate(self, penalties: Floats, folds: Sequence[Fold]) -> Iterator[Trial]:
@@ -54,18 +56,27 @@ class KinkedFitter:
     def _start(self, weights: Floats) -> Path:
         losses = self._losses(weights)
         solvers: list[ActiveSet] = []
+        tolerance = FIT_TOLERANCE if len(weights) <= MOST_ROWS_VALIDATED_EXACTLY else VALIDATION_TOLERANCE
 
         def outputs(penalty: float) -> Floats:
             if self._needs_basis(penalty):
-                theta, _ = self._solve_in_basis(losses, penalty, VALIDATION_TOLERANCE**2)
-                return self._basis.matrix @ theta + self.offset
-            if not solvers:
-                solvers.extend(ActiveSet(self._matrix, loss, self.problem.intercept) for loss in losses)
-            for solver in solvers:
-                _solve(solver, penalty, VALIDATION_TOLERANCE)
-            return np.column_stack([solver.outputs for solver in solvers]) + self.offset
+                theta, _ = self._solve_in_basis(losses, penalty, max(tolerance**2, FIT_TOLERANCE))
+                values = self._basis.matrix @ theta
+            else:
+                if not solvers:
+                    solvers.extend(ActiveSet(self._matrix, loss, self.problem.intercept) for loss in losses)
+                for solver in solvers:
+                    _solve(solver, penalty, tolerance)
+                values = np.column_stack([solver.outputs for solver in solvers])
+            return values + self._shift(losses, values)
 
         return outputs
+
+    def _shift(self, losses: list[KinkedLoss], outputs: Floats) -> Floats:
+        """What to add to a solver's intercept."""
+        if not self.problem.intercept:
+            return self.offset
+        return self.offset + np.array([loss.centering(column) for loss, column in zip(losses, outputs.T, strict=True)])
 
     def _losses(self, weights: Floats) -> list[KinkedLoss]:
         columns = (self.problem.targets - self.offset).T

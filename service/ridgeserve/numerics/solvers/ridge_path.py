@@ -50,7 +50,7 @@ def _by_cholesky(system: System, penalties: Floats) -> Floats | None:
         diagonal = np.array([factor[row:, row] @ factor[row:, row] for row in range(len(factor))])
         del factor  # before the next one is built
         if system.problem.intercept:
-            diagonal -= solved[:, -1] ** 2 / (system.roots @ solved[:, -1])
+            diagonal -= solved[:, -1] * (solved[:, -1] / (system.roots @ solved[:, -1]))  # a square can underflow
         residuals[:, index] = penalty * alpha, alpha / diagonal[:, None]
     return residuals
 

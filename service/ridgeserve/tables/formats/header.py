@@ -117,7 +117,8 @@ def _holds_names(rows: Sequence[Row], index: int, known: frozenset[str]) -> bool
         return words_above_values > 0 or not expects_positions
     if row == [str(at) for at in range(len(row))] and below:
         # The header that pandas writes for an array, above columns that do not hold whole numbers.
-        return len(row) > 2 and all(not cell.isdigit() for other in below for cell in other[:-1])
+        fractional = [not any(other[at].lstrip("-").isdigit() for other in below) for at in range(len(row))]
+        return len(row) > 2 and (all(fractional[:-1]) or (len(below) >= 10 and any(fractional)))
     # Years and wavelengths are names too, beside a word that stands above numbers.
     numbers = [any_number(cell) or 0 for cell in values]
     rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))

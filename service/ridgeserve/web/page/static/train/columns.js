@@ -70,9 +70,7 @@ export function columnChooser(preview, suggestedTarget) {
   }
 
   function row(column) {
-    // `categorical` is split at commas, so it cannot name a column that has one.
-    const asCategory =
-      column.type === "number" && !column.name.includes(",") ? [["category", "Input, as category"]] : [];
+    const asCategory = column.type === "number" ? [["category", "Input, as category"]] : [];
     const onchange = ({ target }) => {
       roles.set(column, (target.dataset.role = target.value));
       showTargets();
