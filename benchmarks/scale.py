@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.datasets import SEED, Dataset, Split
 from ridgeserve.modeling.prediction import predict
@@ -66,11 +65,7 @@ def sklearn_on_synthetic(rows: int) -> tuple[np.ndarray, float]:
 
 
 def split(folder: Path, name: str) -> Split:
-    if name == "protein":
-        return Dataset(name, "published").splits(folder)[0]
-    frame = pd.read_csv(folder / "flights.csv.gz").dropna(subset="arr_delay")
-    test = frame.sample(frac=0.2, random_state=SEED)
-    return frame.drop(index=test.index), test
+    return Dataset(name, "published" if name == "protein" else "other").splits(folder)[0]
 
 
 def ours_on_table(folder: Path, name: str) -> tuple[np.ndarray, float]:
