@@ -75,3 +75,12 @@ def test_leave_one_out_under_a_huge_penalty_predicts_the_mean_of_the_others(api)
     targets = np.arange(6.0) ** 2
     report = ok(api.post("/cv", json={"X": list(range(6)), "y": targets.tolist(), "gamma": 1, "lambda": 1e200}))
     assert report["result"]["best"]["mse"] == pytest.approx(targets.var() * (6 / 5) ** 2)
+
+
+def test_too_few_errors_for_an_interval_names_the_remedy_that_applies(api):
+    asked = {"X": [1], "interval": 0.9}
+    for rows, settings, remedy in (12, {"cv": "holdout"}, "kfold"), (5, {}, "more rows"), (1, {}, "9 rows or more"):
+        train(api, json={"X": list(range(rows)), "y": list(range(rows)), **SHARP, **settings})
+        refused(api.post("/models/m/predict", json=asked), 422, "needs 9", remedy)
+    ok(api.post("/models/m/import", json={"kernel": "linear", "points": [1], "alpha": [1]}), 201)
+    refused(api.post("/models/m/predict", json=asked), 422, "imported")

@@ -60,7 +60,8 @@ def _check_interval(model: Model, level: float) -> None:
     if count >= needed:
         return
     if model.intervals:
-        remedy = f"this model has {count}. Lower `interval`, or train on more rows"
+        more = "on more rows" if model.info.rows < needed else "with a `cv` that holds out more rows, such as kfold"
+        remedy = f"this model has {count}. Lower `interval`, or train {more}"
     elif model.records and model.info.rows < max(needed, 2):
         remedy = f"this model has none. Train on {max(needed, 2)} rows or more"
     else:
