@@ -60,10 +60,6 @@ class Queue(Workers):
         with self._database.reading() as connection:
             return get_job(connection, id)
 
-    def by_idempotency_key(self, key: str) -> Job | None:
-        with self._database.reading() as connection:
-            return oldest_job(connection, jobs.c.idempotency_digest == _digest(key))
-
     def status(self, id: str) -> Status:
         with self._database.reading() as connection:
             status = connection.scalar(STATUS, {"id": id})

@@ -73,7 +73,9 @@ def test_a_store_moves_whole_and_carries_on(used, other, other_place, move):
     assert everything(other) == before
     assert other.catalog.revision() != revision
     assert len(other_place.keys()) == 5
-    assert other.jobs.by_idempotency_key("2").id == other.jobs.claim(60).job.id == running.job.id
+    assert (
+        other.jobs.submit("cv", None, {}, None, idempotency_key="2").id == other.jobs.claim(60).job.id == running.job.id
+    )
     assert other.jobs.submit("cv", None, {}, None) == other.jobs.recent(1)[0]
     blob = other.catalog.locate("b", 1)[1]
     assert [other.catalog.add(name, blob, {}).number for name in ("a", "gone")] == [4, 2]

@@ -8,11 +8,10 @@ from ridgeserve_store import QueueFull
 @pytest.mark.parametrize("key", ["once", "", "\0\udc80" * 5000], ids=len)
 def test_a_key_that_was_used_gives_the_earlier_job(store, put, stored_keys, key):
     jobs = store.jobs
-    assert jobs.by_idempotency_key(key) is None
     first = jobs.submit("train", "m", {"n": 1}, put(), idempotency_key=key)
     assert jobs.submit("train", "m", {"n": 2}, put(), idempotency_key=key, max_queued=1) == first
     assert jobs.submit("train", "m", {"n": 1}, first.upload, idempotency_key=key) == first
-    assert jobs.recent(9) == [jobs.by_idempotency_key(key)] == [first]
+    assert jobs.recent(9) == [first]
     assert stored_keys() == {first.upload.key}
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from ridgeserve.modeling.settings import describe, parse
+from ridgeserve.modeling.settings import parse
 from ridgeserve.tables import ReadOptions
 from ridgeserve.tables.options import COLUMN_NAMES
 
@@ -118,10 +118,6 @@ class DiagnosticsOptions(msgspec.Struct, frozen=True):
     noise_variance: Annotated[
         Annotated[float, Meta(ge=0, le=1e300)] | None, _about("The noise variance σ², if known; else it is estimated.")
     ] = None
-
-
-SETTINGS = describe(Spec)
-PREDICT_SETTINGS = describe(PredictOptions)
 
 
 def parse_spec(values: Mapping[str, Any]) -> Spec:

@@ -98,7 +98,8 @@ class Gram:
             return
         width = min(count, TILE_VALUES // min(len(rows), TILE_ROWS))
         height = TILE_VALUES // width
-        buffer = np.empty(height * width)
+        buffer = np.empty(height * width + 8)
+        buffer = buffer[-buffer.ctypes.data % 64 // 8 :]  # vector instructions are faster on whole cache lines
         for top in range(0, len(rows), height):
             tile_rows = slice(top, min(top + height, len(rows)))
             part = side.take(tile_rows)
