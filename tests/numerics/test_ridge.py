@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 
+from ridgeserve.numerics.banded import WIDTH
 from ridgeserve.numerics.folds import Fold, kfold
 from ridgeserve.numerics.kernels import Kernel, Term
 from ridgeserve.numerics.problem import NoSolutionError, Problem, refit
@@ -59,6 +60,15 @@ def test_fits_and_folds_match_the_bordered_system(fit, validate, kernel, interce
     held_out = np.concatenate([expected(*fold) for fold in leave_one_out_folds(count)], axis=1)
     np.testing.assert_allclose(trial.predicted, held_out, atol=1e-8)
     np.testing.assert_allclose(trial.fitted, whole, atol=1e-8)
+
+
+@pytest.mark.parametrize("count", [WIDTH, WIDTH + 1, WIDTH + 2, 2 * WIDTH, 2 * WIDTH + 1, 4 * WIDTH + 9])
+def test_a_fold_wider_than_the_band_matches_the_bordered_system(count):
+    problem, penalties = make_problem(count + 10), np.geomspace(1e-3, 100, 8)
+    fold = Fold(np.arange(count), np.arange(count, count + 10))
+    (trial,) = ridge_path.validate(problem, RBF, penalties, [fold])
+    expected = [ridge_predictions(problem.take(fold.train), RBF, p, problem.features[fold.test]) for p in penalties]
+    np.testing.assert_allclose(trial.predicted, expected, atol=1e-8)
 
 
 @pytest.mark.parametrize(("fit", "validate", "kernel"), SOLVERS)

@@ -18,7 +18,7 @@ from ridgeserve.operations.payloads import read_upload
 from ridgeserve.operations.storage import open_blobs, translated
 from ridgeserve_store import Blob, Job, Store
 
-# On small matrices BLAS threads gain little, and on a busy machine they spend most of their time waiting for each other.
+# On small matrices BLAS threads gain little, and on a busy machine they mostly wait for each other.
 MOST_ROWS_ON_ONE_THREAD = 2_000
 
 

@@ -97,15 +97,21 @@ def _exact_bytes(plan: Plan, size: Size) -> float:
     if _is_primal(plan, size):
         width = expanded_width(size.levels)
         return _row_bytes(plan, size) + 8 * 15 * width * min(size.rows, width)
-    if plan.method.closed_form:
-        eigensystem = _needs_eigensystem(plan)
-        matrices = EIGENSYSTEM_MATRICES if eigensystem else 2.1 if plan.spec.std else 1.05
-    else:
-        matrices = ITERATIVE[plan.spec.method].MATRICES
+    matrices = _ridge_matrices(plan) if plan.method.closed_form else ITERATIVE[plan.spec.method].MATRICES
     needed = 8 * matrices * size.rows**2
     if _tunes(plan):
         needed = max(needed, 8 * EIGENSYSTEM_MATRICES * min(size.rows, MOST_ROWS_FOR_GRID) ** 2)
     return _row_bytes(plan, size) + needed
+
+
+def _ridge_matrices(plan: Plan) -> float:
+    if _needs_eigensystem(plan):
+        return EIGENSYSTEM_MATRICES
+    if plan.spec.std:
+        return 2.1
+    many = plan.penalties is None or len(plan.penalties) > ridge_path.MOST_CHOLESKY_FACTORS
+    # Folds that try many penalties keep a band reduction's reflectors, which are half a matrix.
+    return 1.55 if many and plan.scheme not in ("none", "loo") else 1.05
 
 
 def _nystrom_bytes(plan: Plan, size: Size) -> float:

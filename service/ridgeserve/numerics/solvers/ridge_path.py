@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ridgeserve.arrays import Floats
+from ridgeserve.numerics.banded import Banded
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.problem import Problem, Trial, refit
@@ -81,7 +82,7 @@ def _fold(problem: Problem, kernel: Kernel, penalties: Floats, fold: Fold) -> Tr
     if len(penalties) <= MOST_CHOLESKY_FACTORS or len(fold.train) < 3:
         return refit(ridge.fit, problem, kernel, penalties, fold)
     system = System(problem.take(fold.train), kernel)
-    alphas, shifts = _by_tridiagonal(system, penalties)
+    alphas, shifts = _by_band(system, penalties)
     flat = np.moveaxis(alphas * system.roots[:, None], 0, 1).reshape(len(fold.train), -1)
     sums = system.gram.dot(problem.features[fold.test], flat).reshape(len(fold.test), len(penalties), -1)
     predicted = np.moveaxis(sums + shifts + system.problem.offset, 0, 1)
@@ -91,25 +92,15 @@ def _fold(problem: Problem, kernel: Kernel, penalties: Floats, fold: Fold) -> Tr
     return Trial(fold, fitted, predicted)
 
 
-def _by_tridiagonal(system: System, penalties: Floats) -> tuple[Floats, Floats]:
-    """K = QTQᵀ once; then each λ is a tridiagonal solve, in linear time. Gives each penalty's α and b."""
+def _by_band(system: System, penalties: Floats) -> tuple[Floats, Floats]:
+    """One reduction of K, then a banded solve for each λ. Gives each penalty's α and b."""
     count, outputs = system.targets.shape
-    work = int(lapack.dsytrd_lwork(count, lower=True)[0])
-    packed, diagonal, beside, tau, _ = lapack.dsytrd(system.matrix(), lower=True, lwork=work, overwrite_a=True)
-    # Q's reflectors start at row 1. Read from there with the same stride, they need no copy.
-    reflectors = packed.ravel(order="F")[1 : 1 + count * (count - 1)].reshape((count, count - 1), order="F")
-
-    def rotate(columns: Floats, transpose: str) -> Floats:
-        reflectors[-1] = 0.0  # this row wraps round into the unused upper triangle
-        padded = np.vstack([columns[1:], np.zeros(columns.shape[1])])
-        turned = lapack.dormqr("L", transpose, reflectors, tau, padded, 64 * (columns.shape[1] + 65))[0]
-        return np.vstack([columns[:1], turned[:-1]])
-
-    sides = rotate(system.with_constant(), "T")
+    banded = Banded(system.matrix())
+    sides = banded.rotate(system.with_constant())
     alphas = np.full((count, len(penalties), outputs), np.nan)
     shifts = np.zeros((len(penalties), outputs))
     for index, penalty in enumerate(penalties):
-        *_, solved, failed = lapack.dptsv(diagonal + penalty, beside, sides)
-        if not failed:
+        solved = banded.solve(penalty, sides)
+        if solved is not None:
             alphas[:, index], shifts[index] = split_intercept(solved, sides[:, -1], system.problem.intercept)
-    return np.moveaxis(rotate(alphas.reshape(count, -1), "N").reshape(alphas.shape), 1, 0), shifts
+    return np.moveaxis(banded.rotate(alphas.reshape(count, -1), back=True).reshape(alphas.shape), 1, 0), shifts

@@ -1,4 +1,4 @@
-"""The viewer of the OpenAPI document: RapiDoc 12.3.0's dist/rapidoc-min.js from npm, gzipped and otherwise unchanged."""
+"""The viewer of the OpenAPI document: RapiDoc 12.3.0's dist/rapidoc-min.js from npm, gzipped but not changed."""
 
 import gzip
 from importlib.resources import files
