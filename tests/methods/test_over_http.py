@@ -83,7 +83,9 @@ def test_every_method_exports_imports_explains_and_has_diagnostics(api, method, 
     train(api, **arrays(method), **kernel, **options, **({} if method == "perceptron" else {"lambda": 0.3}))
     ok(api.post("/models/copy/import", json=ok(api.get("/models/m/export"))), 201)
     reply = predict(api, X=rows, **options)
-    assert predict(api, "copy", X=rows, **options) == reply | {"model": "copy"}
+    # BLAS may round the product with the copy's factor differently in the last bit.
+    deviations = {"std": pytest.approx(reply["std"], rel=1e-12)} if options else {}
+    assert predict(api, "copy", X=rows, **options) == reply | {"model": "copy"} | deviations
     assert ("probabilities" in reply) == (method == "logistic")
 
     values = np.max(reply["scores"], axis=1) if "scores" in reply else reply["predictions"]
