@@ -68,16 +68,38 @@ def test_it_finds_the_minimum_within_the_span_of_its_centres(name, penalty):
     [kfold(np.arange(300), 4, 0), holdout(np.arange(300), 0.2, 0), forward(np.arange(300.0), 3)],
     ids=["kfold", "holdout", "forward"],
 )
-def test_folds_equal_refits_on_the_same_centres_and_so_does_the_fit_after_them(folds, count):
+def test_folds_equal_refits_on_their_own_rows_and_leave_the_fit_after_them_alone(folds, count):
     problem, solver, penalties = draw(300), Nystrom(30, seed=0), np.geomspace(0.01, 10, count)
-    trials = list(solver.validate(problem, RBF, penalties, folds))
-    expansion = solver.fit(problem, RBF, 0.1).expansion
-    for fold, trial in zip(folds, trials, strict=True):
-        expected = within_span(problem.take(fold.train), RBF, expansion.points, penalties[-1], problem.features)
+    for fold, trial in zip(folds, solver.validate(problem, RBF, penalties, folds), strict=True):
+        known = problem.take(fold.train)
+        centers = Nystrom(30, seed=0).fit(known, RBF, 0.1).expansion.points
+        expected = within_span(known, RBF, centers, penalties[-1], problem.features)
         np.testing.assert_allclose(trial.predicted[-1], expected[fold.test], atol=1e-8)
         np.testing.assert_allclose(trial.fitted[-1], expected[fold.train], atol=1e-8)
-    expected = within_span(problem, RBF, expansion.points, 0.1, problem.features)
-    np.testing.assert_allclose(expansion(problem.features), expected, atol=1e-8)
+    after, alone = (each.fit(problem, RBF, 0.1).expansion(problem.features) for each in (solver, Nystrom(30, seed=0)))
+    np.testing.assert_allclose(after, alone, atol=1e-10)
+
+
+@pytest.mark.parametrize(("centers", "from_held_out_rows"), [(100, False), (270, True)])
+def test_a_fit_extends_a_fold_to_all_rows_unless_that_had_too_few_for_the_centres(centers, from_held_out_rows):
+    problem, kernel, folds = draw(300), Kernel(TERMS["laplacian"], LEVELS), holdout(np.arange(300), 0.2, 0)
+    solver = Nystrom(centers, seed=0, extends_fold=True)
+    list(solver.validate(problem, kernel, np.array([1.0]), folds))
+    fit = solver.fit(problem, kernel, 0.1)
+    assert (len(fit.rows), np.isin(fit.rows, folds[0].test).any()) == (centers, from_held_out_rows)
+    expected = within_span(problem, kernel, fit.expansion.points, 0.1, problem.features)
+    np.testing.assert_allclose(fit.expansion(problem.features), expected, atol=1e-8)
+
+
+def test_the_held_out_error_of_a_sharp_kernel_and_a_small_penalty_is_that_of_new_rows():
+    random, kernel = np.random.default_rng(0), Kernel((Term("laplacian", gamma=1.0),), (0,) * 6)
+    features = random.normal(size=(5_000, 6))
+    table = Problem(features, np.sin(features[:, :1]) + random.normal(size=(5_000, 1)), np.ones(5_000), True)
+    known, new, solver = table.take(slice(2_000)), table.take(slice(2_000, None)), Nystrom(400, seed=0)
+    (trial,) = solver.validate(known, kernel, np.array([1e-4]), holdout(np.arange(2_000), 0.2, 0))
+    held_out = np.mean((trial.predicted[0] - known.targets[trial.fold.test]) ** 2)
+    on_new_rows = np.mean((solver.fit(known, kernel, 1e-4).expansion(new.features) - new.targets) ** 2)
+    assert held_out == pytest.approx(on_new_rows, rel=0.2)
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -100,7 +122,7 @@ def test_a_grid_and_the_final_fit_sum_each_row_once(monkeypatch):
         return moments.block_sums(basis, block, chosen)
 
     monkeypatch.setattr(nystrom, "block_sums", counting)
-    problem, solver, folds = draw(1000), Nystrom(20, seed=0), holdout(np.arange(1000), 0.2, 0)
+    problem, solver, folds = draw(1000), Nystrom(20, seed=0, extends_fold=True), holdout(np.arange(1000), 0.2, 0)
     for penalties in (np.geomspace(1e-3, 1, 9), np.array([10.0])):
         list(solver.validate(problem, RBF, penalties, folds))
     solver.fit(problem, RBF, 0.1)

@@ -83,13 +83,21 @@ def test_cv_scores_equal_refits_and_its_settings_give_the_winner(api):
     report = ok(api.post("/cv", json=request))["result"]
     model = fit(api, body(**report["settings"]))
     assert (model["points"], model["settings"]["lambda"]) == (60, report["best"]["lambda"])
-    for penalty, candidate in zip(penalties, report["candidates"], strict=True):
-        transform, ridge = on_centers(centers_of(api), penalty)
-        features, errors = transform(X), []
-        for test in np.split(np.arange(len(X)), 3):
-            ridge.fit(np.delete(features, test, axis=0), np.delete(Y, test))
-            errors.append(np.mean((ridge.predict(features[test]) - Y[test]) ** 2))
-        assert candidate["mse"] == pytest.approx(np.mean(errors), rel=1e-7)
+    errors = np.empty((3, len(penalties)))
+    for fold, test in enumerate(np.split(np.arange(len(X)), 3)):
+        known = np.delete(np.arange(len(X)), test)
+        fit(api, body(X[known], Y[known], centers=60, cv="none", **FIXED))
+        for index, penalty in enumerate(penalties):
+            transform, ridge = on_centers(known[centers_of(api)], penalty)
+            predicted = ridge.fit(transform(X[known]), Y[known]).predict(transform(X[test]))
+            errors[fold, index] = np.mean((predicted - Y[test]) ** 2)
+    assert [candidate["mse"] for candidate in report["candidates"]] == pytest.approx(errors.mean(axis=0), rel=1e-7)
+
+
+@pytest.mark.parametrize("order", [{"shuffle": False}, {"time": list(range(len(X)))}], ids=["unshuffled", "by time"])
+def test_rows_held_out_for_being_last_still_give_the_model_centres(api, order):
+    fit(api, body(centers=60, cv="holdout", test_size=0.25, **FIXED, **order))
+    assert max(centers_of(api)) >= 0.75 * len(X)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ class Shape:
 class Plan:
     """`penalties` is None when they are left to tuning. `insists` says that validation may not be dropped.
 
-    `nystrom` is set once the table's size is known, unless the fit is to be exact.
+    `structured` says that groups or times cut the folds. `nystrom` is set once the table's size is known, unless the
+    fit is to be exact.
     """
 
     spec: Spec
@@ -49,6 +50,7 @@ class Plan:
     scheme: Scheme
     insists: bool
     test_size: float
+    structured: bool
     workers: Workers = THIS_PROCESS
     nystrom: "Nystrom | None" = None
 
@@ -91,7 +93,7 @@ def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False
             + ("." if report_only else ", or give one value for each of `kernel`, `lambda`, `gamma` and `degree`."),
         )
     insists = report_only or structured or candidates > 1 or bool(given & {"cv", "folds", "test_size"})
-    return Plan(spec, method, shapes, penalties, scheme, insists, spec.test_size or DEFAULT_TEST_SIZE)
+    return Plan(spec, method, shapes, penalties, scheme, insists, spec.test_size or DEFAULT_TEST_SIZE, structured)
 
 
 def nystrom_obstacle(spec: Spec, shapes: tuple[Shape, ...]) -> Obstacle | None:

@@ -79,11 +79,12 @@ def _usual_centers(plan: Plan, rows: int) -> int:
 
 
 def _with_centers(plan: Plan, size: Size, count: int) -> Plan:
-    plan = replace(plan, nystrom=Nystrom(count, plan.spec.seed, plan.workers))
-    cheap = size.rows <= MOST_LOO_ROWS and (count <= MOST_LOO_CENTERS or count == size.rows)
-    if plan.scheme != "loo" or plan.spec.cv or cheap:
-        return plan
-    return replace(plan, scheme="holdout", test_size=min(float(f"{HOLDOUT_ROWS / size.rows:.1g}"), DEFAULT_TEST_SIZE))
+    spec, cheap = plan.spec, size.rows <= MOST_LOO_ROWS and (count <= MOST_LOO_CENTERS or count == size.rows)
+    if plan.scheme == "loo" and not spec.cv and not cheap:
+        share = min(float(f"{HOLDOUT_ROWS / size.rows:.1g}"), DEFAULT_TEST_SIZE)
+        plan = replace(plan, scheme="holdout", test_size=share)
+    at_random = plan.scheme == "holdout" and spec.shuffle and not plan.structured
+    return replace(plan, nystrom=Nystrom(count, spec.seed, plan.workers, extends_fold=at_random))
 
 
 def _most(start: int, allowed: Callable[[int], bool]) -> int:

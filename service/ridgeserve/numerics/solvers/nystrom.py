@@ -1,7 +1,7 @@
 """Kernel ridge with f kept to the span of m centres, solved directly from sums over blocks of rows.
 
-A pass costs nm² and needs memory for m × m sums alone. Those serve every λ, and the next fold or the final fit
-only adds and takes away the rows in which it differs. The centres are the same in every fold.
+A pass costs nm² and needs memory for m × m sums alone, which serve every λ. Each fold draws its centres from its own
+training rows: a held-out row that is a centre is predicted far worse than a new row, which would drive λ up.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,15 +27,18 @@ FEWEST_BLOCKS, MOST_BLOCKS, USUAL_BLOCK_ROWS = 16, 1_024, 32_768
 
 
 class Nystrom:
-    """Remembers its work on the latest problem and kernel. A pass over all the rows is a `step` of 1."""
+    """Remembers its work on the latest problem and kernel. A pass over all the rows is a `step` of 1.
 
-    def __init__(self, centers: int, seed: int, workers: Workers = THIS_PROCESS) -> None:
-        self.centers, self._seed, self._workers = centers, seed, workers
+    `extends_fold` is for a fold that trains on a random part: a fit then keeps its centres, and only adds the rest.
+    """
+
+    def __init__(self, centers: int, seed: int, workers: Workers = THIS_PROCESS, *, extends_fold: bool = False) -> None:
+        self.centers, self._seed, self._workers, self._extends_fold = centers, seed, workers, extends_fold
         self._blocks: _Blocks | None = None
         self._span: _Span | None = None
 
     def fit(self, problem: Problem, kernel: Kernel, penalty: float, step: Step = unwatched) -> Fit:
-        span = self._span_for(problem, kernel)
+        span = self._span_for(problem, kernel, self._blocks_of(problem).pool)
         alphas, shifts, singular = span.solve(np.ones(len(problem), bool), np.array([penalty]), step)
         alpha = np.zeros((len(span.rows), problem.targets.shape[1]))
         alpha[span.basis.order] = alphas
@@ -47,18 +50,25 @@ class Nystrom:
     def validate(
         self, problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold] | None, step: Step = unwatched
     ) -> Iterator[Trial]:
-        span = self._span_for(problem, kernel)
         if folds is None:
-            yield span.leave_one_out(penalties, step)
+            yield self._span_for(problem, kernel, None).leave_one_out(penalties, step)
         for fold in folds or ():
-            yield span.trial(fold, penalties, step)
+            if len(self._span_for(problem, kernel, fold.train).rows) == self.centers and self._extends_fold:
+                self._blocks_of(problem).pool = fold.train
+            yield self._span_for(problem, kernel, fold.train).trial(fold, penalties, step)
 
-    def _span_for(self, problem: Problem, kernel: Kernel) -> "_Span":
+    def _blocks_of(self, problem: Problem) -> "_Blocks":
         if self._blocks is None or self._blocks.problem is not problem:
             self._span, self._blocks = None, _Blocks(problem, self.centers, self._workers)
-        if self._span is None or self._span.basis.kernel is not kernel:
+        return self._blocks
+
+    def _span_for(self, problem: Problem, kernel: Kernel, pool: Indices | None) -> "_Span":
+        """With centres from the rows in `pool`, or from all."""
+        blocks = self._blocks_of(problem)
+        if self._span is None or self._span.basis.kernel is not kernel or self._span.pool is not pool:
             self._span = None  # before the next one is built
-            self._span = _Span(self._blocks, kernel, choose_centers(problem, kernel, self.centers, self._seed))
+            rows = choose_centers(problem if pool is None else problem.take(pool), kernel, self.centers, self._seed)
+            self._span = _Span(blocks, kernel, rows if pool is None else pool[rows], pool)
         return self._span
 
 
@@ -72,6 +82,7 @@ class _Blocks:
         shifted = replace(problem, targets=problem.targets - problem.offset)
         cuts = [slice(top, top + height) for top in range(0, count, height)]
         self.kept = [(cut, workers.keep(shifted.take(cut))) for cut in cuts]
+        self.pool: Indices | None = None  # the rows that a fit draws its centres from, if not all
 
     def mask(self, rows: Indices) -> Mask:
         mask = np.zeros(len(self.problem), bool)
@@ -85,8 +96,9 @@ class _Blocks:
 class _Span:
     """One kernel's centres, and the sums over the rows that were last asked for."""
 
-    def __init__(self, blocks: _Blocks, kernel: Kernel, rows: Indices) -> None:
-        self.rows, self._blocks, self._problem, self._workers = rows, blocks, blocks.problem, blocks.workers
+    def __init__(self, blocks: _Blocks, kernel: Kernel, rows: Indices, pool: Indices | None) -> None:
+        self.rows, self.pool = rows, pool
+        self._blocks, self._problem, self._workers = blocks, blocks.problem, blocks.workers
         self.basis, self._norms = CenterBasis.span(kernel, self._problem.features[rows])
         self._kept_basis = self._workers.keep(self.basis)
         diagonal = Gram(kernel, self.basis.points).diagonal(self._problem.features[rows])
@@ -120,16 +132,11 @@ class _Span:
         return Trial(Fold(rows, rows), *outputs)
 
     def _moments(self, chosen: Mask, step: Step) -> Moments:
-        added, removed, weights = chosen & ~self._summed, self._summed & ~chosen, self._problem.weights
-        # Taking away most of the weight would leave the sums to rounding.
-        if added.sum() + removed.sum() >= chosen.sum() or weights[removed].sum() > weights[chosen].sum():
+        if not self._summed.any() or (self._summed & ~chosen).any():
             self._sums = np.empty(0)
             self._sums = self._sum(chosen, step)
-        else:
-            if removed.any():
-                self._sums -= self._sum(removed, step)
-            if added.any():
-                self._sums += self._sum(added, step)
+        elif (added := chosen & ~self._summed).any():
+            self._sums += self._sum(added, step)
         self._summed = chosen
         if not np.isfinite(self._sums[:, : len(self.basis) + 1].sum()):
             self._summed = np.zeros_like(chosen)
