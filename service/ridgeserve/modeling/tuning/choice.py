@@ -19,6 +19,7 @@ from ridgeserve.modeling.tuning.fine_term import with_fine_term
 from ridgeserve.modeling.tuning.scoring import Score, Scorer
 from ridgeserve.modeling.tuning.search import Search, Sweep, best_of, plain_kernel, with_gamma
 from ridgeserve.modeling.tuning.splits import make_folds
+from ridgeserve.modeling.tuning.widening import widened
 from ridgeserve.notes import Note
 from ridgeserve.numerics.folds import kfold
 from ridgeserve.numerics.kernels import Kernel
@@ -147,9 +148,11 @@ def _learn(plan: Plan, view: View, groups: Indices | None, progress: Progress) -
     # What is peculiar to a few rows says nothing of another group, or of a later time.
     if plan.nystrom is None or groups is not None or spec.time:
         return learnt
-    progress("looking for local effects", 0.7)
-    kernel = with_fine_term(problem, learnt.kernel, learnt.penalty, plan.nystrom.centers, spec.seed)
-    return learnt._replace(kernel=kernel)
+    progress("fitting the kernel to its centres", 0.7)
+    kernel, penalty = widened(problem, learnt.kernel, learnt.penalty, plan.nystrom.centers, spec.seed)
+    progress("looking for local effects", 0.85)
+    kernel = with_fine_term(problem, kernel, penalty, plan.nystrom.centers, spec.seed)
+    return learnt._replace(kernel=kernel, penalty=penalty)
 
 
 def _without_outliers(plan: Plan, problem: Problem, levels: tuple[int, ...]) -> Problem:
@@ -166,9 +169,8 @@ def _without_outliers(plan: Plan, problem: Problem, levels: tuple[int, ...]) -> 
 
 def _copies(plan: Plan, dataset: Dataset) -> tuple[Indices | None, list[Note]]:
     """Only `auto` left to its own validation holds copies out together; a CV that was asked for runs as defined."""
-    structured = dataset.groups is not None or dataset.times is not None
     asked = plan.spec.cv or plan.spec.folds or plan.spec.test_size
-    if structured or asked or [shape.name for shape in plan.shapes] != [AUTO]:
+    if plan.structured or asked or [shape.name for shape in plan.shapes] != [AUTO]:
         return None, []
     view = dataset.view(AUTO)
     copies = find_copies(view.problem, view.encoder.levels)
