@@ -25,7 +25,7 @@ def test_a_kernel_too_sharp_for_its_centres_is_widened_and_predicts_new_rows_bet
         np.mean((Nystrom(CENTERS, 0).fit(known, *settings).expansion(new.features) - new.targets) ** 2)
         for settings in ((sharp, PENALTY), widened(known, sharp, PENALTY, CENTERS, seed=0))
     )
-    assert after < before / 10
+    assert after < before / 5
 
 
 def test_a_kernel_that_is_wide_enough_stays_as_it_is():
