@@ -3,7 +3,7 @@ import pytest
 
 from ridgeserve.numerics import moments
 from ridgeserve.numerics.center_basis import CenterBasis
-from ridgeserve.numerics.centers import choose_centers
+from ridgeserve.numerics.centers import LEAST_ROWS_A_CENTER_TO_AIM, choose_centers
 from ridgeserve.numerics.folds import forward, holdout, kfold
 from ridgeserve.numerics.kernels import Kernel, Term
 from ridgeserve.numerics.problem import NoSolutionError, Problem
@@ -155,17 +155,16 @@ def test_on_a_long_table_centres_gather_where_the_target_has_detail():
     assert in_corner[choose_centers(problem, kernel, 100, seed=0)].mean() > 2 * in_corner.mean()
 
 
-def test_centres_that_have_seen_targets_do_not_flatter_noise():
+def test_centres_that_have_seen_targets_do_not_flatter_leave_one_out():
     random, ratios = np.random.default_rng(0), []
-    kernel, folds = Kernel((Term("rbf", gamma=0.5),), (0,) * 5), kfold(np.arange(2_000), 5, 0)
+    kernel = Kernel((Term("rbf", gamma=0.5),), (0,) * 5)
     for seed in range(10):
         noise = Problem(random.normal(size=(2_000, 5)), random.normal(size=(2_000, 1)), np.ones(2_000), True)
-        solver = Nystrom(40, seed)
-        trials = solver.validate(noise, kernel, np.array([1e-3]), folds)
-        held_out = np.mean([np.mean((trial.predicted[0] - noise.targets[trial.fold.test]) ** 2) for trial in trials])
+        solver = Nystrom(2_000 // LEAST_ROWS_A_CENTER_TO_AIM, seed)
+        (trial,) = solver.validate(noise, kernel, np.array([1e-3]), None)
         on_new_rows = np.mean(solver.fit(noise, kernel, 1e-3).expansion(random.normal(size=(2_000, 5))) ** 2)
-        ratios.append(held_out / (noise.targets.var() + on_new_rows))
-    assert 0.995 < np.mean(ratios) < 1.03, "a little above 1, as a fold trains on fewer rows"
+        ratios.append(np.mean((trial.predicted[0] - noise.targets) ** 2) / (noise.targets.var() + on_new_rows))
+    assert 0.995 < np.mean(ratios) < 1.03
 
 
 def test_a_well_conditioned_kernel_is_hardly_whitened():

@@ -12,8 +12,8 @@ from ridgeserve.numerics.problem import Problem
 FIRST_SHARE = 0.25
 CANDIDATES_A_CENTER = 8
 # Only with this many rows to a centre do the candidates' targets have a say. They are then too few of the rows to
-# flatter held-out errors, and their fits cost little beside a pass over all rows.
-LEAST_ROWS_A_CENTER_TO_AIM = 50
+# flatter leave-one-out, and their fits cost little beside a pass over all rows.
+LEAST_ROWS_A_CENTER_TO_AIM = 40
 AIMED_ROUNDS, AIMED_SHARE = 2, 0.2
 # As a share of the kernel's diagonal.
 NEGLIGIBLE = 1e-9
