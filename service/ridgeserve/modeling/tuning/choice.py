@@ -16,6 +16,7 @@ from ridgeserve.modeling.tuning import grids
 from ridgeserve.modeling.tuning.copies import find_copies
 from ridgeserve.modeling.tuning.engines import engine_for
 from ridgeserve.modeling.tuning.fine_term import with_fine_term
+from ridgeserve.modeling.tuning.local_trials import trial_rows
 from ridgeserve.modeling.tuning.scoring import Score, Scorer
 from ridgeserve.modeling.tuning.search import Search, Sweep, best_of, plain_kernel, with_gamma
 from ridgeserve.modeling.tuning.splits import make_folds
@@ -149,9 +150,12 @@ def _learn(plan: Plan, view: View, groups: Indices | None, progress: Progress) -
     if plan.nystrom is None or groups is not None or spec.time:
         return learnt
     progress("fitting the kernel to its centres", 0.7)
-    kernel, penalty = widened(problem, learnt.kernel, learnt.penalty, plan.nystrom.centers, spec.seed)
+    rows = trial_rows(problem, plan.nystrom.centers, spec.seed)
+    if rows is None:
+        return learnt
+    kernel, penalty = widened(rows, learnt.kernel, learnt.penalty, plan.nystrom.centers, spec.seed)
     progress("looking for local effects", 0.85)
-    kernel = with_fine_term(problem, kernel, penalty, plan.nystrom.centers, spec.seed)
+    kernel = with_fine_term(rows, kernel, penalty, plan.nystrom.centers, spec.seed)
     return learnt._replace(kernel=kernel, penalty=penalty)
 
 

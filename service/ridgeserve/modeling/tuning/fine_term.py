@@ -9,7 +9,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats
 from ridgeserve.modeling.tuning.cells import BIN_COUNTS, Cells, best_cells
-from ridgeserve.modeling.tuning.local_trials import TRIAL_ROWS, neighbourhood, trial_errors, trial_rows
+from ridgeserve.modeling.tuning.local_trials import TRIAL_ROWS, neighbourhood, trial_errors
 from ridgeserve.numerics.kernels import Kernel, Term
 from ridgeserve.numerics.problem import Problem
 from ridgeserve.numerics.solvers.nystrom import Nystrom
@@ -23,11 +23,8 @@ LEAST_CELL_GAIN, LEAST_TRIAL_GAIN = 0.03, 0.02
 BIN_DISTANCE, CATEGORY_DISTANCE = 0.8, 0.7
 
 
-def with_fine_term(problem: Problem, kernel: Kernel, penalty: float, centers: int, seed: int) -> Kernel:
-    """The kernel as it is, unless the term proves its worth."""
-    rows = trial_rows(problem, centers, seed)
-    if rows is None:
-        return kernel
+def with_fine_term(rows: Problem, kernel: Kernel, penalty: float, centers: int, seed: int) -> Kernel:
+    """The kernel as it is, unless the term proves its worth on these `trial_rows`."""
     rough = Nystrom(min(centers, TRIAL_CENTERS), seed).fit(rows.take(slice(TRIAL_ROWS)), kernel, penalty).expansion
     residuals = (rows.targets - rough(rows.features))[:, :MOST_OUTPUTS]
     if not (size := np.abs(residuals).max()):

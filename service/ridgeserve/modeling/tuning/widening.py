@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ridgeserve.arrays import Floats
-from ridgeserve.modeling.tuning.local_trials import neighbourhood, trial_errors, trial_rows
+from ridgeserve.modeling.tuning.local_trials import neighbourhood, trial_errors
 from ridgeserve.numerics.kernels import Kernel
 from ridgeserve.numerics.problem import Problem
 
@@ -18,10 +18,9 @@ LEAST_GAIN = 0.01
 PENALTY_FACTORS = np.geomspace(0.1, 1_000, 9)
 
 
-def widened(problem: Problem, kernel: Kernel, penalty: float, centers: int, seed: int) -> tuple[Kernel, float]:
-    """The kernel and λ as they are, unless longer length scales do better with so many centres."""
-    rows = trial_rows(problem, centers, seed)
-    if rows is None or centers < FEWEST_CENTERS:
+def widened(rows: Problem, kernel: Kernel, penalty: float, centers: int, seed: int) -> tuple[Kernel, float]:
+    """The kernel and λ as they are, unless longer length scales do better on these `trial_rows`."""
+    if centers < FEWEST_CENTERS:
         return kernel, penalty
     main, penalties = Kernel(kernel.terms[:1], kernel.levels), penalty * PENALTY_FACTORS
     places = [neighbourhood(rows, main, SHARE, around) for around in range(NEIGHBOURHOODS)]
