@@ -53,9 +53,11 @@ class Nystrom:
         if folds is None:
             yield self._span_for(problem, kernel, None).leave_one_out(penalties, step)
         for fold in folds or ():
-            if len(self._span_for(problem, kernel, fold.train).rows) == self.centers and self._extends_fold:
+            span = self._span_for(problem, kernel, fold.train)
+            if self._extends_fold and len(span.rows) == self.centers:
                 self._blocks_of(problem).pool = fold.train
-            yield self._span_for(problem, kernel, fold.train).trial(fold, penalties, step)
+            yield span.trial(fold, penalties, step)
+            del span  # before the next one is built
 
     def _blocks_of(self, problem: Problem) -> "_Blocks":
         if self._blocks is None or self._blocks.problem is not problem:
