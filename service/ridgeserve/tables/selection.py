@@ -8,7 +8,7 @@ from ridgeserve.notes import Note
 from ridgeserve.tables.inference import Typed
 from ridgeserve.tables.wording import quoted
 
-_INDEX_NAME = re.compile(r"|unnamed: \d+|__index_level_\d+__|#|index|idx|row|row ?names?|instant|n[or]\.?|s\.? ?no\.?")
+_INDEX_NAME = re.compile(r"|unnamed: \d+|__index_level_\d+__|#|index|idx|row|row ?names?|n[or]\.?|s\.? ?no\.?")
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _].*|key|serial|(row|record)[ _]?(id|n[or]|num(ber)?))|.*[a-z]I[dD]"
 )
