@@ -286,3 +286,12 @@ def test_a_category_is_found_however_it_is_typed_unless_two_are_alike():
 def test_numbers_that_all_spell_dates_are_noted():
     _, encoded = fit_columns(sold=[20240131, 20231224], price=[20240131, 20241350])
     assert [(note.code, "'sold'" in note.message) for note in encoded.notes] == [("date_as_number", True)]
+
+
+@pytest.mark.parametrize("pattern", ["{:x}z", "{:x} street store"])
+def test_a_category_keeps_thousands_of_rare_levels(pattern):
+    cells = [pattern.format(level) for level in np.random.default_rng(0).integers(4000, size=4000)]
+    encoder, encoded = fit_columns(shop=cells, receipt=[pattern.format(row) for row in range(4000)])
+    assert encoder.names == ("shop",)
+    assert encoder.levels[0] == len(set(cells)) > 2400
+    assert np.array(encoder.level_names(0))[encoded.matrix[:, 0].astype(int)].tolist() == cells

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ridgeserve.arrays import Floats
+from ridgeserve.arrays import Floats, Indices
 from ridgeserve.notes import Note
 from ridgeserve.tables.categories import level_names, parse_booleans, parse_categories
 from ridgeserve.tables.date_spelling import looks_like_date, parse_clock, parse_compact, parse_formatted
@@ -146,19 +146,20 @@ def _category(table: Table, name: str, marks: Marks) -> Typed:
     codes = {level: float(code) for code, level in enumerate(levels)}
     parsed = parse_categories(table, name, marks, codes.__getitem__)
     values = require_fit(table, name, parsed, "a category", "Correct the cell.")
-    is_text = _is_free_text(levels, int(np.isfinite(values).sum()))
+    is_text = _is_free_text(levels, np.bincount(values[~np.isnan(values)].astype(np.intp)))
     return Typed("text" if is_text else "category", values, levels=tuple(levels))
 
 
-def _is_free_text(levels: list[str], rows: int) -> bool:
+def _is_free_text(levels: list[str], counts: Indices) -> bool:
     """Values that hardly repeat teach nothing about a new row. Wordy ones show that sooner."""
     if len(levels) < 3:
         return False
     words = np.mean([len(level.split()) for level in levels[:: len(levels) // _SAMPLE + 1]])
-    share = len(levels) / rows
+    rows = counts.sum()
     if rows < 20:
-        return bool(share == 1 and words >= 4)
-    return bool(share > (0.5 if words >= 2 else 0.9))
+        return bool(len(levels) == rows and words >= 4)
+    # The share of rows whose level occurs once estimates that of new rows with an unseen one (Good and Turing).
+    return bool((counts == 1).sum() > rows / 2 if words >= 2 else len(levels) > 0.9 * rows)
 
 
 def _mixed_notes(name: str, numbers: Parsed) -> tuple[Note, ...]:
