@@ -183,3 +183,16 @@ def test_a_setting_finds_its_column_however_it_is_typed():
     table = read_file("# floor_area,T（°C）,a,A\n1,2,3,4\n".encode(), ReadOptions(categorical=["Floor Area", "A"]))
     assert [table.find(name, "target") for name in ("Floor Area", "t(°c)", "A ")] == ["# floor_area", "T（°C）", "A"]
     assert [column_kind(table, name) for name in table.names] == ["category", "number", "number", "category"]
+
+
+@pytest.mark.parametrize(
+    "cells", [["<30", ">30"], ["<=50K", ">50K"], ["<18", "18-65", ">65"], ["3", "4", ">4"], ["1", ">4", "never"]]
+)
+def test_classes_with_open_ends_stay_apart(cells):
+    table = text_column(cells * 9)
+    assert (column_kind(table, "v"), read_labels(table, "v")) == ("category", cells * 9)
+
+
+def test_a_typo_is_named_and_an_open_end_is_not():
+    with pytest.raises(UnusableError, match="'3o' in row 22"):
+        column_kind(text_column(["<1", *range(20), "3o"]), "v")

@@ -295,3 +295,15 @@ def test_a_category_keeps_thousands_of_rare_levels(pattern):
     assert encoder.names == ("shop",)
     assert encoder.levels[0] == len(set(cells)) > 2400
     assert np.array(encoder.level_names(0))[encoded.matrix[:, 0].astype(int)].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("cell", "limit"), [("<1", 1), (">20", 20), ("<=0.05", 0.05), ("≥ 3", 3), ("< -2,5", -2.5), ("10+", 10)]
+)
+def test_an_open_end_is_read_as_its_limit(cell, limit):
+    for others in [4, 7, 9], ["4", "7", "9"], ["4"]:
+        encoder, trained = fit_columns(a=[cell] * 3 + others)
+        asked = encoder.encode(from_records([{"a": cell}] * 3 + [{"a": others[0]}]))
+        for encoded in trained, asked:
+            assert encoded.matrix[:4, 0].tolist() == [limit] * 3 + [4]
+            assert [(note.code, note.rows) for note in encoded.notes] == [("open_ended_numbers", [0, 1, 2])]

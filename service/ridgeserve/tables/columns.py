@@ -28,7 +28,7 @@ def column_kind(table: Table, name: str) -> Literal["number", "boolean", "catego
 def read_numbers(table: Table, name: str) -> Floats:
     """NaN where a value is missing. A column of booleans gives 0 and 1."""
     marks = marks_for(table.options.missing)
-    parsed = parse_numbers(table, name, marks)
+    parsed = parse_numbers(table, name, marks, open_ends=True)
     if parsed.unfit.any() and not np.isfinite(parsed.values).any():
         typed = infer(table, name)
         parsed = Parsed(typed.values) if typed.kind == "number" else parse_booleans(table, name, marks, bits=False)

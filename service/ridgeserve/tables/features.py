@@ -75,7 +75,8 @@ class NumberColumn(_Measured, frozen=True, kw_only=True, tag="number"):
     unit: str = ""
 
     def parse(self, table: Table, name: str, marks: Marks) -> Parsed:
-        return parse_numbers(table, name, marks, self.unit, Habit(self.decimal, self.low or 0, self.high or 0))
+        habit = Habit(self.decimal, self.low or 0, self.high or 0)
+        return parse_numbers(table, name, marks, self.unit, habit, open_ends=True)
 
     def describe(self) -> ColumnInfo:
         return ColumnInfo(self.name, "number", self.may_be_missing, self.low, self.high, self.unit or None)

@@ -51,7 +51,13 @@ def infer(table: Table, name: str) -> Typed:
     if not numbers.unfit.any() and not _only_words(table, name, marks, numbers):
         return Typed("number", numbers.values, numbers.style, notes=_date_number_notes(table, name, numbers.values))
     if _are_numbers_with_typos(table, name, numbers):
-        require_fit(table, name, numbers, "a number", NUMBER_REMEDY)
+        limits = parse_numbers(table, name, marks, open_ends=True)
+        require_fit(table, name, limits, "a number", NUMBER_REMEDY)
+        return Typed("number", limits.values, limits.style, notes=limits.notes)
+    if np.isfinite(numbers.values).any() and _are_numbers_with_open_ends(
+        table, name, limits := parse_numbers(table, name, marks, open_ends=True)
+    ):
+        return Typed("number", limits.values, limits.style, notes=limits.notes)
     sample = _sample(table, name, marks)
     return (
         _booleans(table, name, marks, sample)
@@ -102,6 +108,13 @@ def _are_numbers_with_typos(table: Table, name: str, numbers: Parsed) -> bool:
     if many_numbers and len(unfit) <= 3:
         return True
     return len(good) >= bad and (bad <= max(2, len(good) / 9) or bool((good % 1).any()))
+
+
+def _are_numbers_with_open_ends(table: Table, name: str, limits: Parsed) -> bool:
+    """A few codes such as 3, 4 and ">4" stay categories, since two of them would become one number."""
+    present = ~np.isnan(limits.values)
+    numbers, cells = len(np.unique(limits.values[present])), len(np.unique(table.column(name).distinct.codes[present]))
+    return not limits.unfit.any() and (numbers > _FEW_NUMBERS or numbers == cells)
 
 
 def _booleans(table: Table, name: str, marks: Marks, sample: list[Any]) -> Typed | None:

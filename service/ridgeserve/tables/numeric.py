@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ridgeserve.errors import UnusableError
+from ridgeserve.notes import Note
 from ridgeserve.tables.marks import Marks
 from ridgeserve.tables.parsed import MISSING, Parsed, spread
-from ridgeserve.tables.spelling import decimal_votes, parse_number, to_float, without_unit
+from ridgeserve.tables.spelling import decimal_votes, parse_number, to_float, without_open_end, without_unit
 from ridgeserve.tables.table import Table
-from ridgeserve.tables.wording import quoted
+from ridgeserve.tables.wording import counted, quoted
 
 
 class Habit(NamedTuple):
@@ -25,17 +26,20 @@ class Habit(NamedTuple):
         return least / 10 <= abs(number) <= max(abs(self.low), abs(self.high)) * 10
 
 
-def parse_numbers(table: Table, name: str, marks: Marks, unit: str = "", habit: Habit | None = None) -> Parsed:
+def parse_numbers(
+    table: Table, name: str, marks: Marks, unit: str = "", habit: Habit | None = None, *, open_ends: bool = False
+) -> Parsed:
+    notes: tuple[Note, ...] = ()
     decimal = table.options.decimal or table.settled("decimal", name) or table.origin.decimal
     presumed = decimal or (None if _points_may_group(table, habit) else ".")
     values = table.column(name).plain_numbers(presumed, marks.spellings)
     if values is None:
-        values, decimal, _ = _parse_distinct(table, name, marks, unit, habit)
+        values, decimal, notes = _parse_distinct(table, name, marks, unit, habit, open_ends)
     if table.origin.settled is not None and _has_marks(table, name, marks) and (used := decimal or presumed):
         table.settle("decimal", name, used)
     if marks.numbers:
         values = np.where(np.isin(values, list(marks.numbers)), MISSING, values)
-    return Parsed(values, decimal)
+    return Parsed(values, decimal, notes)
 
 
 def _has_marks(table: Table, name: str, marks: Marks) -> bool:
@@ -47,13 +51,23 @@ def _points_may_group(table: Table, habit: Habit | None) -> bool:
     return delimiter == ";" or (delimiter not in (None, ",") and habit is not None and habit.decimal == ",")
 
 
-def _parse_distinct(table: Table, name: str, marks: Marks, unit: str, habit: Habit | None) -> Parsed:
+def _parse_distinct(table: Table, name: str, marks: Marks, unit: str, habit: Habit | None, open_ends: bool) -> Parsed:
     distinct = table.column(name).distinct
-    cells = [None if marks.hides_value(cell) else cell for cell in distinct.values]
+    given = [None if marks.hides_value(cell) else cell for cell in distinct.values]
+    cells = [without_open_end(cell) if open_ends and isinstance(cell, str) else cell for cell in given]
+    is_open = np.array([cell is not other for cell, other in zip(cells, given, strict=True)], dtype=bool)
     if unit:
         cells = [without_unit(cell.strip(), unit) if isinstance(cell, str) else cell for cell in cells]
     decimal = table.options.decimal or _decimal_mark(table, name, cells, habit)
-    return Parsed(spread(distinct, [_number(cell, decimal or ".") for cell in cells]), decimal)
+    values = spread(distinct, [_number(cell, decimal or ".") for cell in cells])
+    rows = np.flatnonzero(is_open[distinct.codes] & np.isfinite(values))
+    if not len(rows):
+        return Parsed(values, decimal)
+    message = (
+        f"Column {quoted(name)} has an open end in {counted(len(rows), 'row')}. Each was read as its limit, such as "
+        f"{quoted(given[distinct.codes[rows[0]]])} in {table.place(rows[0])} as {values[rows[0]]:g}."
+    )
+    return Parsed(values, decimal, (Note("open_ended_numbers", message, table.positions[rows].tolist()),))
 
 
 def _number(cell: Any, decimal: str) -> float | None:

@@ -21,6 +21,7 @@ _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AU
 _WITH_UNIT = re.compile(
     rf"[-(]?({_CURRENCY})\s*[-(]?[\d.,' ]+\)?|[-+−]?[\d.,'\s]*\d\s?([%‰$€£¥₹₩₽°℃]\w?|[^\W\d_][\w/]{{0,9}})"
 )
+_OPEN_END = re.compile(r"(?:[<>＜＞]=?|=[<>]|[≤≥≦≧⩽⩾])\s*(.+)|(.*\d)\s?\+")
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LONGEST_NUMBER = 400
@@ -77,6 +78,12 @@ def unit_of(text: str) -> str | None:
 
 def without_unit(text: str, unit: str) -> str:
     return re.sub(rf"\s?{re.escape(unit)}\s*", "", text) if unit_of(text) == unit else text
+
+
+def without_open_end(text: str) -> str:
+    """The limit in "<0.05", "≥ 3" or "20+"."""
+    match = _OPEN_END.fullmatch(text.strip()) if len(text) < 50 else None
+    return (match[1] or match[2]) if match else text
 
 
 def parse_truth(cell: Any) -> float | None:
