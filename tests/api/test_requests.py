@@ -110,8 +110,8 @@ def test_a_bad_name_is_refused(api, name):
     ("body", "words"),
     [
         ({"X": [[1, 2, 3, 4]]}, ["4 values", "2"]),
-        ({"X": [[1, None]]}, ["rooms", "row 1"]),
-        ({"X": [[1, 2], [1, "NaN"]]}, ["rooms", "row 2"]),
+        ({"X": [[None, None]]}, ["area", "row 1"]),
+        ({"X": [[1, 2], [None, "NaN"]]}, ["area", "row 2"]),
         ({"X": [[1e308, 1e308]]}, ["overflow"]),
         ({"instances": [[1, 2]]}, ["`X`"]),
         ({"X": [[1, 2]], "intervall": 0.9}, ["interval"]),

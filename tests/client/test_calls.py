@@ -51,8 +51,9 @@ def test_train_predict_explain_and_evaluate(served, client, name):
     assert model.metrics.rmse < model.metrics.baseline_rmse / 2
     assert "rows_dropped" in [note.code for note in model.notes]
 
-    result = client.predict(name, PENGUINS, interval=0.9, on_error="skip")
-    raw = served.http.post(f"/models/{name}/predict?interval=0.9&on_error=skip", content=PENGUINS.read_bytes()).json()
+    faulty = PENGUINS.read_bytes().replace(b"Torgersen,,", b"Torgersen,long,")
+    result = client.predict(name, faulty, interval=0.9, on_error="skip")
+    raw = served.http.post(f"/models/{name}/predict?interval=0.9&on_error=skip", content=faulty).json()
     assert (result.predictions, result.lower, result.upper) == (raw["predictions"], raw["lower"], raw["upper"])
     assert result.notes[0].rows == [row for row, value in enumerate(result.predictions) if value is None] != []
     assert len(repr(result)) < 1500

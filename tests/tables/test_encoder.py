@@ -307,3 +307,18 @@ def test_an_open_end_is_read_as_its_limit(cell, limit):
         for encoded in trained, asked:
             assert encoded.matrix[:4, 0].tolist() == [limit] * 3 + [4]
             assert [(note.code, note.rows) for note in encoded.notes] == [("open_ended_numbers", [0, 1, 2])]
+
+
+def test_a_gap_that_training_never_had_is_filled_unless_the_row_is_empty():
+    encoder, _ = fit_columns(a=[1, 2, 9], c=["x", "y", "y"], d=["2024-01-01", "2024-01-03", "2024-01-09"])
+    table = from_records([{"a": None, "c": "x", "d": "2024-01-01"}, {"a": 5}, {}])
+    matrix, kept, notes = encoder.encode(table, skip=True)
+    assert (matrix.tolist(), kept.tolist()) == ([[2, 0, 0], [5, 1, 2]], [0, 1])
+    assert [(note.code, note.rows) for note in notes] == [
+        ("rows_skipped", [2]),
+        *(("missing_filled", [row]) for row in (0, 1, 1)),
+    ]
+    with pytest.raises(UnusableError, match="missing in row 3"):
+        encoder.encode(table)
+    with pytest.raises(UnusableError, match="'x1' is missing"):
+        Encoder.identity(2).encode(from_matrix([[1, None]]))

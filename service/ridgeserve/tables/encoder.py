@@ -10,7 +10,7 @@ import numpy as np
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
-from ridgeserve.tables.faults import cell_error, skipped_note, unseen_note
+from ridgeserve.tables.faults import cell_error, filled_note, skipped_note, unseen_note
 from ridgeserve.tables.features import UNSEEN, CategoryColumn, Column, ColumnInfo, DateColumn, NumberColumn
 from ridgeserve.tables.marks import Marks, marks_for
 from ridgeserve.tables.matching import match_columns, refuse_split_decimals
@@ -151,11 +151,18 @@ class Encoder:
             table, names = table.renamed(dict(zip(self.names, names, strict=True))), self.names
         parsed = [column.parse(table, name, marks) for column, name in zip(columns, names, strict=True)]
         values = [read.values for read in parsed]
+        gaps = {at: gap for at, read in enumerate(values) if (gap := np.isnan(read)).any()}
+        # A row that lacks every value is not filled in.
+        empty = np.logical_and.reduce(list(gaps.values())) if len(gaps) == len(columns) else np.False_
+        gaps = {at: gap & ~empty for at, gap in gaps.items() if not columns[at].may_be_missing}
+        for at, gap in gaps.items():
+            values[at] = np.where(gap, columns[at].filler(), values[at])
         with np.errstate(invalid="ignore"):
             features = [part for column, read in zip(columns, values, strict=True) for part in column.expand(read)]
         matrix = self.assemble(features)
         usable = np.asarray(np.isfinite(matrix).all(axis=1))
         notes = [note for read in parsed for note in read.notes]
+        notes += [filled_note(table, names[at], gap & usable) for at, gap in gaps.items() if (gap & usable).any()]
         notes += [
             unseen_note(table, name, unseen)
             for column, name, read in zip(columns, names, values, strict=True)

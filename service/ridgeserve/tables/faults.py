@@ -18,8 +18,8 @@ def cell_error(table: Table, name: str, row: int, column: Column, values: Floats
     if np.isnan(values[row]):
         return UnusableError(
             "missing_value",
-            f"Column {quoted(name)} is missing in {table.place(row)}, and it never was in training, so the "
-            "model cannot fill it in. Give a value.",
+            f"Column {quoted(name)} is missing in {table.place(row)}, and the model has nothing to fill it in from. "
+            "Give a value.",
         )
     return overflow_error(table, name, row)
 
@@ -35,6 +35,15 @@ def overflow_error(table: Table, name: str, row: int) -> UnusableError:
 def skipped_note(table: Table, unusable: Mask, first: UnusableError) -> Note:
     rows = table.positions[unusable].tolist()
     return Note("rows_skipped", f"Skipped {counted(len(rows), 'unusable row')}. The first: {first.message}", rows)
+
+
+def filled_note(table: Table, name: str, filled: Mask) -> Note:
+    rows = np.flatnonzero(filled)
+    message = (
+        f"Column {quoted(name)} is missing in {counted(len(rows), 'row')}, first in {table.place(rows[0])}, and never "
+        "was in training. Its median or commonest value there was filled in."
+    )
+    return Note("missing_filled", message, table.positions[rows].tolist())
 
 
 def unseen_note(table: Table, name: str, unseen: Mask) -> Note:

@@ -62,6 +62,10 @@ class _Measured(_Column, frozen=True, kw_only=True):
         missing = np.isnan(values)
         return [*self._features(np.where(missing, self.median, values)), missing.astype(np.float64)]
 
+    def filler(self) -> float:
+        """An imported expansion has seen no values, and so has none to offer."""
+        return math.nan if self.low is None else self.median
+
     def _names(self) -> list[str]:
         return [self.name]
 
@@ -195,6 +199,9 @@ class CategoryColumn(_Column, frozen=True, kw_only=True, tag="category"):
 
     def feature_names(self) -> list[str]:
         return [self.name]
+
+    def filler(self) -> float:
+        return self.commonest
 
     def level_names(self) -> list[str]:
         return [*self.levels, *(["(missing)"] if self.may_be_missing else [])]
