@@ -1,13 +1,16 @@
 """The product as tests meet it: a real `ridgeserve serve`, or the app in this process with a real store."""
 
+import multiprocessing
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,13 +20,16 @@ import psutil
 from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError
 from ridgeserve.modeling.progress import silent
-from ridgeserve.operations.execution import execute
-from ridgeserve.operations.leases import Leases
+from ridgeserve.operations.jobs.execution import execute
+from ridgeserve.operations.jobs.leases import Leases
 from ridgeserve.web.app import create_app
+from ridgeserve.web.server import Server
 from ridgeserve.worker.child import unexpected
 
 COMMAND = [sys.executable, "-m", "ridgeserve"]
 PENGUINS = Path(str(files("ridgeserve") / "examples" / "penguins.csv"))
+# With `auto` or `gthread`, every service has that web worker, and `in_process` puts its app behind a real gunicorn.
+WORKER_CLASS = os.environ.get("RIDGESERVE_TEST_WORKER_CLASS")
 
 
 def clean_environment(**variables):
@@ -49,7 +55,7 @@ class Served:
             [*COMMAND, command, "--home", str(home), "--port", "0", "--workers", "2", *map(str, flags)],
             stdout=self._log,
             stderr=subprocess.STDOUT,
-            env=clean_environment(**variables),
+            env=clean_environment(RIDGESERVE_WORKER_CLASS=WORKER_CLASS or "auto", **variables),
             start_new_session=True,
         )
         found = eventually(lambda: re.search(r"http://[\d.]+:\d+", self.log) or self.process.poll() is not None)
@@ -89,12 +95,34 @@ def in_process(config: Config, worker=True):
     if worker:
         thread.start()
     try:
-        with httpx.Client(base_url="http://localhost", transport=httpx.WSGITransport(app)) as client:
+        direct = httpx.Client(base_url="http://localhost", transport=httpx.WSGITransport(app))
+        with _behind_gunicorn(config) if WORKER_CLASS else direct as client:
             yield client
     finally:
         stop.set()
         if worker:
             thread.join()
+
+
+@contextmanager
+def _behind_gunicorn(config):
+    """Forked from a process that has imported the code, which is much quicker than `Served`."""
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload([__name__])
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = forks.Process(target=_serve, args=(replace(config, workers=1, worker_class=WORKER_CLASS), listener))
+        server.start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    try:
+        with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+            yield client
+    finally:
+        server.terminate()
+        server.join()
+
+
+def _serve(config, listener):
+    Server(config, listener.detach(), grace_seconds=1).run()
 
 
 def _work(config, stop):

@@ -37,6 +37,9 @@ class Config:
     threads: int = field(
         default=16, metadata=_about("Requests that each web worker works on at once; half may wait on jobs.", 1)
     )
+    worker_class: Literal["auto", "gthread"] = field(
+        default="auto", metadata=_about("auto (ridgeserve's own web worker, where gunicorn allows) or gthread.")
+    )
     allowed_hosts: str | None = field(
         default=None, metadata=_about("The host names by which clients reach the service, comma-separated.")
     )

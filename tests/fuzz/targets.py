@@ -21,12 +21,12 @@ from ridgeserve.modeling.plan import make_plan
 from ridgeserve.modeling.prediction import predict
 from ridgeserve.modeling.settings import from_text, parse
 from ridgeserve.modeling.spec import DiagnosticsOptions, EvaluateOptions, ExplainOptions, PredictOptions, Spec
-from ridgeserve.operations import nesting
+from ridgeserve.operations import limits
 from ridgeserve.operations.payloads import decode_json, inspect_upload, open_payload, read_upload
 from ridgeserve.operations.references import checked_alias, checked_name, parse_reference
 from ridgeserve.tables import ReadOptions, fit_encoder, from_records, read_file, read_labels, read_parts
 from ridgeserve.web.protocols import open_inference, scoring
-from ridgeserve.web.protocols.exchange import settings_among
+from ridgeserve.web.protocols.common import settings_among
 from tests.fuzz import examples
 from tests.fuzz.examples import model
 
@@ -90,10 +90,10 @@ def json_nesting(data):
         depth = _depth(json.loads(data.decode(), object_pairs_hook=lambda pairs: [value for _, value in pairs]))
     except (ValueError, RecursionError):
         return
-    for piece in (1, 3, 16, nesting.PIECE_BYTES):
-        with patch.object(nesting, "PIECE_BYTES", piece):
-            assert not nesting.is_deeper(data, depth)
-            assert depth == 0 or nesting.is_deeper(data, depth - 1)
+    for piece in (1, 3, 16, limits.PIECE_BYTES):
+        with patch.object(limits, "PIECE_BYTES", piece):
+            assert not limits.is_deeper(data, depth)
+            assert depth == 0 or limits.is_deeper(data, depth - 1)
 
 
 def files(data):

@@ -5,11 +5,13 @@ import httpx
 import psutil
 import pytest
 
+from ridgeserve.config import Config
 from ridgeserve.modeling.reports import Prediction
 from ridgeserve.operations.logs import JsonFormatter
-from ridgeserve.operations.metrics import Metrics
-from ridgeserve.operations.tally import SERIES, Tally
-from tests.production.callers import EXPANSION, ONE_ROW, TRAINING, bearer, scrape
+from ridgeserve.operations.service import Service
+from ridgeserve.operations.service.metrics import MOST_MODELS
+from ridgeserve.web.app import app_for
+from tests.production.callers import EXPANSION, ONE_ROW, TRAINING, bearer, client_of, scrape
 from tests.services import eventually, ok, refused
 
 PREDICT = ("POST", "/models/{ref}/predict")
@@ -41,16 +43,17 @@ def test_clients_cannot_add_labels(api):
     assert stray(1) == stray(2)
 
 
-def test_very_many_models_share_one_label_and_leave_room_for_requests():
-    tally = Tally()
-    metrics = Metrics(tally)
-    for number in range(SERIES + 1):
-        metrics.count_prediction(Prediction(model=f"m{number}", predictions=[0.0], notes=[]))
-    metrics.count_request("GET", "/models", "200", 0.1)
-    totals = tally.totals()
-    assert len(totals) < SERIES
-    assert sum(row[0] for name, row in totals.items() if name[0] == "model") == SERIES + 1
-    assert ("request", "GET", "/models", "200") in totals
+def test_very_many_models_share_one_label_and_leave_room_for_requests(tmp_path):
+    service = Service(Config(home=tmp_path))
+    for number in [*range(MOST_MODELS + 50), 0]:
+        service.metrics.count_prediction(Prediction(model=f"m{number}", predictions=[0.0], notes=[]))
+    with client_of(app_for(service)) as client:
+        ok(client.get("/models"))
+        counts = scrape(client)
+    rows = {name[1]: count for name, count in counts.items() if name[0] == "ridgeserve_predicted_rows_total"}
+    assert (len(rows), sum(rows.values())) == (MOST_MODELS + 1, MOST_MODELS + 51)
+    assert (rows["m0"], rows["(other)"]) == (2, 50)
+    assert counts["ridgeserve_requests_total", "GET", "/models", "200"] == 1
 
 
 def test_counts_are_exact_across_workers_and_survive_their_death(guarded):
@@ -66,6 +69,8 @@ def test_counts_are_exact_across_workers_and_survive_their_death(guarded):
         for total, resting in zip((20, 40), workers, strict=True):
             resting.suspend()
             try:
+                # Until the signal has arrived, the worker may still accept a connection.
+                eventually(lambda worker=resting: worker.status() == psutil.STATUS_STOPPED)
                 assert predict_and_count() == {total}
             finally:
                 resting.resume()

@@ -14,7 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 EVERY = tuple(field.name for field in fields(Config))
 # Only `serve` reads these. Kubernetes sets RIDGESERVE_PORT to a URL in every pod beside a service of that name.
 LISTENING = (
-    *("host", "port", "workers", "threads", "allowed_hosts", "cors_origins"),
+    *("host", "port", "workers", "threads", "worker_class", "allowed_hosts", "cors_origins"),
     *("client_timeout", "max_connections", "max_requests_per_second"),
 )
 NOT_LISTENING = tuple(name for name in EVERY if name not in LISTENING)

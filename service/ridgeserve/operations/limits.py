@@ -1,13 +1,19 @@
-"""Holding this process to the configured limits."""
+"""Holding this process to the configured limits on tables and on the nesting of JSON."""
 
 import mmap
 
+import numpy as np
+
 from ridgeserve.config import Config
 from ridgeserve.errors import UnreadableError
-from ridgeserve.operations.nesting import is_deeper
 from ridgeserve.tables.limits import TableLimits, set_limits
 
 _json_depth = Config.max_json_depth
+PIECE_BYTES = 2**20
+
+_NOT_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
+_STEPS = np.zeros(256, np.int8)
+_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
 
 
 def apply(config: Config) -> None:
@@ -27,3 +33,24 @@ def too_deep() -> UnreadableError:
         "invalid_json",
         f"The JSON is nested too deeply: the limit is {_json_depth} levels. Flatten it, or raise --max-json-depth.",
     )
+
+
+def is_deeper(text: bytes | mmap.mmap, most: int) -> bool:
+    """`text` is valid JSON, and `[]` has a depth of 1."""
+    depth, in_string, escape = 0, False, b""
+    for start in range(0, len(text), PIECE_BYTES):
+        piece = escape + text[start : start + PIECE_BYTES]
+        if b"\\" in piece:
+            piece = piece.replace(b"\\\\", b"").replace(b'\\"', b"")
+        escape = b"\\" if piece.endswith(b"\\") else b""
+        marks = piece.translate(None, _NOT_MARKS).replace(b'""', b"")
+        if len(marks) <= most and len(text) <= PIECE_BYTES:
+            return False
+        if marks:
+            codes = np.frombuffer(marks, np.uint8)
+            quoted = np.logical_xor.accumulate(codes == ord('"')) ^ in_string
+            depths = depth + np.cumsum(_STEPS[codes] * ~quoted, dtype=np.int32)
+            if depths.max() > most:
+                return True
+            depth, in_string = int(depths[-1]), bool(quoted[-1])
+    return False

@@ -14,7 +14,7 @@ from flask import Request, Response
 from ridgeserve.modeling.prediction import ROW_FIELDS
 from ridgeserve.modeling.reports import Prediction
 from ridgeserve.notes import Note
-from ridgeserve.web.scratch import temporary_file, using_temporary_files
+from ridgeserve.web.environ import temporary_file, using_temporary_files
 
 JSON = "application/json"
 CSV = "text/csv; charset=utf-8"

@@ -1,20 +1,24 @@
-"""Reading a request's body, however it is packed."""
+"""Reading a request: its body, however it is packed, and its settings, from the query, a form or beside JSON data."""
 
 import gzip
 import re
 import zlib
-from typing import IO, Any, NamedTuple, TypeVar, cast
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import IO, Any, TypeVar, cast
 
 import msgspec
 from flask import Request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from ridgeserve.errors import UnreadableError, UnusableError
-from ridgeserve.operations.payloads import Body, decode_json
-from ridgeserve.web.scratch import temporary_file, using_temporary_files
-from ridgeserve.web.settings import Texts, query_texts
+from ridgeserve.modeling.settings import from_text, parse
+from ridgeserve.operations.payloads import Body, Payload, decode_json, open_payload
+from ridgeserve.web.environ import temporary_file, using_temporary_files
 
-Typed = TypeVar("Typed", bound=msgspec.Struct)
+Settings = TypeVar("Settings", bound=msgspec.Struct)
+Texts = dict[str, list[str]]
 
 # No limit on the body can be set below this.
 SMALL_BYTES = 2**20
@@ -29,12 +33,14 @@ _NOT_A_LINE = re.compile(rb"[\n\r\0{[]")
 _NUMBERS = re.compile(rb"[-+.,;\t ]*\d[-+.,;\t \deE]*")
 
 
-class Sent(NamedTuple):
-    body: Body
-    texts: Texts
+def read_payload(kind: type[Settings], request: Request, *, may_be_one_row: bool = False) -> tuple[Payload, Settings]:
+    """The rows and settings of a request that is answered at once."""
+    body, texts = read_table_request(request, may_be_one_row=may_be_one_row)
+    payload = open_payload(body)
+    return payload, settings_of(kind, texts, payload.settings)
 
 
-def read_table_request(request: Request, *, may_be_one_row: bool = False) -> Sent:
+def read_table_request(request: Request, *, may_be_one_row: bool = False) -> tuple[Body, Texts]:
     """The table, from the body or from a form's one file, and the settings that came as text."""
     texts = query_texts(request)
     content_type = request.environ.get("CONTENT_TYPE", "").lower()
@@ -55,7 +61,7 @@ def read_table_request(request: Request, *, may_be_one_row: bool = False) -> Sen
         _check_small_body(body, content_type)
         if is_typed_line(request, body) and not (may_be_one_row and _NUMBERS.fullmatch(body)):
             raise UnreadableError("one_line_body", f"The body is a single line. {SENDING_A_FILE}")
-    return Sent(body, texts)
+    return body, texts
 
 
 def is_typed_line(request: Request, body: Body) -> bool:
@@ -85,7 +91,7 @@ def read_json(request: Request) -> Any:
     return decode_json(body if isinstance(body, bytes) else body.read())
 
 
-def read_typed(request: Request, kind: type[Typed], remedy: str) -> Typed:
+def read_typed(request: Request, kind: type[Settings], remedy: str) -> Settings:
     try:
         return msgspec.convert(read_json(request), kind)
     except msgspec.ValidationError as error:
@@ -94,11 +100,9 @@ def read_typed(request: Request, kind: type[Typed], remedy: str) -> Typed:
 
 def _read_small(stream: IO[bytes], expected: int) -> bytes:
     body = b""
-    try:
+    with suppress(OSError):
         while len(body) < expected and (chunk := stream.read(expected - len(body))):
             body += chunk
-    except OSError:
-        raise _cut_short(len(body), expected) from None
     if len(body) < expected:
         raise _cut_short(len(body), expected)
     return body
@@ -139,3 +143,27 @@ def _check_small_body(body: bytes, content_type: str) -> None:
     if content_type.startswith("application/json") and not body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
         decode_json(body)
         raise UnreadableError("invalid_json", 'The body must be a JSON object, such as {"X": [[1, 2]]}.')
+
+
+def query_texts(request: Request) -> Texts:
+    return dict(request.args.lists()) if request.query_string else {}
+
+
+def query_settings(kind: type[Settings], request: Request) -> Settings:
+    return settings_of(kind, query_texts(request), {})
+
+
+def settings_of(kind: type[Settings], texts: Texts, beside: Mapping[str, Any]) -> Settings:
+    return parse(kind, merged(kind, texts, beside)) if texts or beside else _defaults(kind)
+
+
+def merged(kind: type[msgspec.Struct], texts: Texts, beside: Mapping[str, Any]) -> dict[str, Any]:
+    for name in texts:
+        if beside.get(name) is not None:
+            raise UnusableError("invalid_setting", f"`{name}` is in both the query string and the body. Give it once.")
+    return {**beside, **from_text(kind, texts)}
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> Any:
+    return kind()

@@ -1,11 +1,12 @@
 """How a route is declared. Flask's rules, access control and the OpenAPI document all derive from this."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import wraps
 from typing import Any, Literal, TypeVar
 
 import msgspec
-from flask import Response
+from flask import Request, Response
 
 from ridgeserve.errors import RidgeserveError
 from ridgeserve.operations.jobs import Fault
@@ -31,18 +32,21 @@ class Route:
 
     `query` are the types of its settings. With `takes_table`, the first may also stand beside the data; else `body`
     is the type of its JSON body. `replies` maps statuses to a type of JSON, or to another media type's name.
+    `tag` groups routes in OpenAPI. A `direct` route bypasses Flask, so its view cannot use `flask.request`.
     """
 
     method: str
     path: str
     view: View
     role: Role
+    tag: str
     replies: Mapping[int, Any]
+    direct: bool = False
     query: tuple[type[msgspec.Struct], ...] = ()
     takes_table: bool = False
     body: Any = None
     also_answers: tuple[str, ...] = ()
-    error_body: Callable[[RidgeserveError], msgspec.Struct] = field(default=native_error)
+    error_body: Callable[[RidgeserveError], msgspec.Struct] = native_error
     error_type: Any = ErrorReply
 
 
@@ -56,6 +60,19 @@ class Routes(list[Route]):
     def add(self, method: str, path: str, role: Role, **details: Any) -> Callable[[Viewed], Viewed]:
         def register(view: Viewed) -> Viewed:
             self.append(Route(method=method, path=path, view=view, role=role, **(self._shared | details)))
+            return view
+
+        return register
+
+    def add_versioned(self, method: str, path: str, role: Role, **details: Any) -> Callable[[Viewed], Viewed]:
+        """Also with {name}/versions/{version} in place of {ref}."""
+
+        def register(view: Viewed) -> Viewed:
+            @self.add(method, path.replace("{ref}", "{name}/versions/{version}"), role, **details)
+            @wraps(self.add(method, path, role, **details)(view))
+            def by_version(service: Any, request: Request, name: str, version: str) -> Response | msgspec.Struct:
+                return view(service, request, f"{name}@{version}")
+
             return view
 
         return register

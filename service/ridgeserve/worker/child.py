@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
-from ridgeserve.operations.execution import Outcome, Task
+from ridgeserve.operations.jobs.execution import Outcome, Task
 from ridgeserve.worker.lifetime import STOP_SIGNALS, end_with_parent
 
 Execute = Callable[[Task, Callable[[str, float], None]], Outcome]

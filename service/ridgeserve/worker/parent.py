@@ -14,8 +14,9 @@ from threadpoolctl import ThreadpoolController
 
 from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
-from ridgeserve.operations import execution, limits
-from ridgeserve.operations.leases import Lease, Leases
+from ridgeserve.operations import limits
+from ridgeserve.operations.jobs import execution
+from ridgeserve.operations.jobs.leases import Lease, Leases
 from ridgeserve.resources import usable_cores
 from ridgeserve.worker.child import Child, Ending, Execute, Progress, unexpected
 

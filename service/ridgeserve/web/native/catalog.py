@@ -16,9 +16,8 @@ from ridgeserve.operations.catalog import Alias, Deleted, ModelList, StoredModel
 from ridgeserve.operations.service import Service
 from ridgeserve.web.access import has_role, visible
 from ridgeserve.web.replies import JSON, json_reply
-from ridgeserve.web.requests import read_json, read_typed
+from ridgeserve.web.requests import query_settings, read_json, read_typed
 from ridgeserve.web.routes import Routes
-from ridgeserve.web.settings import query_settings
 
 Shown = TypeVar("Shown", bound=StoredModel)
 
@@ -33,7 +32,7 @@ class Promotion(msgspec.Struct, forbid_unknown_fields=True):
     version: int
 
 
-routes = Routes()
+routes = Routes(tag="catalog")
 
 
 @routes.add("GET", "/models", "predict", replies={200: ModelList})

@@ -9,7 +9,7 @@ from ridgeserve.web.replies import json_reply
 from ridgeserve.web.requests import read_typed
 from ridgeserve.web.routes import Routes
 
-routes = Routes()
+routes = Routes(tag="keys")
 
 
 @routes.add("POST", "/keys", "admin", body=KeyRequest, replies={201: NewKey})

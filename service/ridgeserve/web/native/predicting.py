@@ -9,27 +9,30 @@ from ridgeserve.modeling.model import Model
 from ridgeserve.modeling.reports import Evaluation, Explanations, Prediction
 from ridgeserve.modeling.spec import EvaluateOptions, ExplainOptions, PredictOptions
 from ridgeserve.notes import Note
-from ridgeserve.operations.payloads import Payload, open_payload
+from ridgeserve.operations.payloads import Payload
 from ridgeserve.operations.service import Service
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
-from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_table_request
+from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload
 from ridgeserve.web.routes import Routes
-from ridgeserve.web.settings import settings_of
 
-routes = Routes(takes_table=True)
+routes = Routes(tag="predicting", takes_table=True)
 
 
 @routes.add(
-    "POST", "/models/{ref}/predict", "predict", query=(PredictOptions,), replies={200: Prediction}, also_answers=(CSV,)
+    "POST",
+    "/models/{ref}/predict",
+    "predict",
+    query=(PredictOptions,),
+    replies={200: Prediction},
+    also_answers=(CSV,),
+    direct=True,
 )
 def predict(service: Service, request: Request, ref: str) -> Response | Prediction:
     """Predict rows. With `Accept: text/csv` the answer is CSV."""
     served = service.models.get(ref)
-    body, texts = read_table_request(request, may_be_one_row=True)
-    payload, model = open_payload(body), served.model
-    options = settings_of(PredictOptions, texts, payload.settings)
-    as_csv = _prefers_csv(request)
+    payload, options = read_payload(PredictOptions, request, may_be_one_row=True)
+    model, as_csv = served.model, _prefers_csv(request)
     if payload.is_large_file:
         parts = (service.predict(served, table, options) for table in payload.parts(options, model.encoder))
         chunks = csv_chunks(parts, model.outputs.names) if as_csv else json_chunks(request, parts)
@@ -42,9 +45,7 @@ def predict(service: Service, request: Request, ref: str) -> Response | Predicti
 def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
     """Measure a model's error on rows whose targets are known."""
     name, version, model = service.models.get(ref)
-    body, texts = read_table_request(request, may_be_one_row=True)
-    payload = open_payload(body)
-    options = settings_of(EvaluateOptions, texts, payload.settings)
+    payload, options = read_payload(EvaluateOptions, request, may_be_one_row=True)
     reply = evaluation.evaluate(model, _table(request, payload, options, model, model.outputs.names), options)
     reply.model, reply.version = name, version
     return reply
@@ -54,9 +55,7 @@ def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
 def explain(service: Service, request: Request, ref: str) -> Explanations:
     """Show the training points and the columns behind each prediction."""
     name, version, model = service.models.get(ref)
-    body, texts = read_table_request(request, may_be_one_row=True)
-    payload = open_payload(body)
-    options = settings_of(ExplainOptions, texts, payload.settings)
+    payload, options = read_payload(ExplainOptions, request, may_be_one_row=True)
     reply = explanation.explain(model, _table(request, payload, options, model), options)
     reply.model, reply.version = name, version
     return reply

@@ -4,7 +4,6 @@ from functools import partial
 
 import msgspec
 from flask import Request, Response
-from prometheus_client import generate_latest
 
 from ridgeserve.operations.service import Service
 from ridgeserve.web.access import visible
@@ -15,7 +14,7 @@ class Health(msgspec.Struct):
     status: str
 
 
-routes = Routes(replies={200: Health})
+routes = Routes(tag="probes", replies={200: Health})
 
 
 @routes.add("GET", "/health", "open")
@@ -35,4 +34,4 @@ def ready(service: Service, request: Request) -> Health:
 def metrics(service: Service, request: Request) -> Response:
     """Give the counts of all this service's web workers, for Prometheus."""
     scrape = service.metrics.scrape(service.store, partial(visible, request))
-    return Response(generate_latest(scrape), content_type="text/plain; version=0.0.4; charset=utf-8")
+    return Response(scrape, content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -1,7 +1,5 @@
 """Routes that start and follow jobs."""
 
-import threading
-from functools import cache
 from typing import Annotated
 
 import msgspec
@@ -15,12 +13,10 @@ from ridgeserve.operations.jobs import Fault, Job, JobList, Status
 from ridgeserve.operations.payloads import inspect_upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
-from ridgeserve.web import marks
 from ridgeserve.web.access import scope
 from ridgeserve.web.replies import json_reply
-from ridgeserve.web.requests import read_table_request
+from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of
 from ridgeserve.web.routes import Routes
-from ridgeserve.web.settings import merged, query_settings, settings_of
 
 LONGEST_IDEMPOTENCY_KEY = 200
 
@@ -35,7 +31,7 @@ class JobFilter(msgspec.Struct, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=1_000, description="How many of the newest to list; 100 by default.")] = 100
 
 
-routes = Routes()
+routes = Routes(tag="training")
 _SUBMITS = {"query": (Spec, Waiting), "takes_table": True, "replies": {200: Job, 202: Job}}
 
 
@@ -91,12 +87,11 @@ def _run(service: Service, request: Request, name: str | None) -> Response:
         max_queued=service.config.max_queued_jobs,
         max_candidates=service.config.max_candidates,
     )
-    seats = _waiting_room(service.config.threads)
-    if waiting.wait and seats.acquire(blocking=False):
+    if waiting.wait and service.job_waiters.acquire(blocking=False):
         try:
-            job = jobs.wait_for(service.store, job.id, waiting.wait, request.environ.get(marks.IS_STOPPING))
+            job = jobs.wait_for(service.store, job.id, waiting.wait, service.is_stopping)
         finally:
-            seats.release()
+            service.job_waiters.release()
     described = jobs.describe(service.store, job)
     if job.status == "cancelled":
         described.error = Fault("job_cancelled", f"Job {job.id} was cancelled. Submit it again to run it.")
@@ -104,12 +99,6 @@ def _run(service: Service, request: Request, name: str | None) -> Response:
     reply = json_reply(described, status)
     reply.headers["Location"] = f"{request.script_root}/jobs/{job.id}"
     return reply
-
-
-@cache
-def _waiting_room(threads: int) -> threading.Semaphore:
-    """Half of this process's seats stay free for predictions and probes."""
-    return threading.Semaphore(threads // 2)
 
 
 def _idempotency_key(request: Request, name: str | None) -> str | None:

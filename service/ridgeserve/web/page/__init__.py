@@ -1,5 +1,5 @@
-"""The web page, and the routes that exist for its sake."""
+"""The web page, the routes that exist for its sake, and the viewer of the API."""
 
-from ridgeserve.web.page import assets, playground, preview
+from ridgeserve.web.page import assets, playground, viewer
 
-routes = [*assets.routes, *preview.routes, *playground.routes]
+routes = [*assets.routes, *playground.routes, *viewer.routes]

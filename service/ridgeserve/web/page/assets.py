@@ -29,7 +29,7 @@ POLICY = (
 )
 HEADERS = {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
 
-routes = Routes()
+routes = Routes(tag="assets")
 
 
 @routes.add("GET", "/", "open", replies={200: Health}, also_answers=(HTML,))

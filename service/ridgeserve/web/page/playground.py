@@ -1,4 +1,4 @@
-"""The playground's routes, which fit while the request waits."""
+"""The routes that try something out and store nothing: a table's preview, and the playground's fits."""
 
 from typing import TypeVar
 
@@ -6,11 +6,13 @@ import msgspec
 from flask import Request
 
 from ridgeserve.errors import TooLargeError, UnusableError
+from ridgeserve.modeling.spec import Spec
 from ridgeserve.operations import playground
 from ridgeserve.operations.payloads import decode_json
 from ridgeserve.operations.playground import MOST_POINTS, Boundaries, BoundarySketch, Curve, CurveSketch
+from ridgeserve.operations.preview import Preview, preview
 from ridgeserve.operations.service import Service
-from ridgeserve.web.requests import read_body
+from ridgeserve.web.requests import read_body, read_payload
 from ridgeserve.web.routes import Routes
 
 Sketch = TypeVar("Sketch", CurveSketch, BoundarySketch)
@@ -18,7 +20,13 @@ Sketch = TypeVar("Sketch", CurveSketch, BoundarySketch)
 MOST_BYTES = 100_000
 _LIMIT = f"The playground takes 3 to {MOST_POINTS} points; for more, train a model."
 
-routes = Routes()
+routes = Routes(tag="playground")
+
+
+@routes.add("POST", "/preview", "predict", tag="preview", query=(Spec,), takes_table=True, replies={200: Preview})
+def preview_table(service: Service, request: Request) -> Preview:
+    """Show a table's columns, their types and its first rows. It takes what train takes, and stores nothing."""
+    return preview(*read_payload(Spec, request))
 
 
 @routes.add("POST", "/playground/curve", "predict", body=CurveSketch, replies={200: Curve})

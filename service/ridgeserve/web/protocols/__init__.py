@@ -7,11 +7,10 @@ import msgspec
 
 from ridgeserve.errors import RidgeserveError
 from ridgeserve.web.protocols import kserve_v1, mlflow, open_inference, open_inference_metadata
-from ridgeserve.web.protocols.exchange import plain_error
-from ridgeserve.web.routes import Routes, native_error
+from ridgeserve.web.protocols.common import plain_error
+from ridgeserve.web.routes import native_error
 
-routes = Routes()
-routes += [*open_inference.routes, *open_inference_metadata.routes, *kserve_v1.routes, *mlflow.routes]
+routes = [*open_inference.routes, *open_inference_metadata.routes, *kserve_v1.routes, *mlflow.routes]
 
 
 def error_body_at(path: str) -> Callable[[RidgeserveError], msgspec.Struct]:

@@ -9,8 +9,8 @@ from ridgeserve.modeling.spec import ExplainOptions
 from ridgeserve.operations import catalog
 from ridgeserve.operations.service import Service
 from ridgeserve.web.access import visible
-from ridgeserve.web.protocols.exchange import PlainError, plain_error, read_whole, with_notes
-from ridgeserve.web.protocols.scoring import Scores, ScoringOptions, ScoringRequest, read_json, score_json
+from ridgeserve.web.protocols.common import PlainError, plain_error, read_whole, with_notes
+from ridgeserve.web.protocols.scoring import SCORING, ScoringRequest, read_json, score_json
 from ridgeserve.web.replies import json_reply
 from ridgeserve.web.routes import Routes
 
@@ -24,12 +24,10 @@ class ModelReady(msgspec.Struct):
     ready: bool
 
 
-routes = Routes(error_body=plain_error, error_type=PlainError)
+routes = Routes(tag="KServe V1", error_body=plain_error, error_type=PlainError)
 
 
-@routes.add(
-    "POST", "/v1/models/{ref}:predict", "predict", query=(ScoringOptions,), body=ScoringRequest, replies={200: Scores}
-)
+@routes.add("POST", "/v1/models/{ref}:predict", "predict", **SCORING)
 def predict(service: Service, request: Request, ref: str) -> Response:
     """Predict `instances`."""
     return score_json(service, request, service.models.get(ref), read_whole(request))

@@ -8,12 +8,12 @@ from flask import Request, Response
 from ridgeserve.errors import RidgeserveError
 from ridgeserve.operations.service import Service
 from ridgeserve.tables import read_file
-from ridgeserve.web.protocols.exchange import read_whole
+from ridgeserve.web.protocols.common import read_whole
 from ridgeserve.web.protocols.frames import with_numbered_columns_named
 from ridgeserve.web.protocols.kserve_v1 import ModelReady, model_ready
-from ridgeserve.web.protocols.scoring import Scores, ScoringOptions, ScoringRequest, score, score_json
+from ridgeserve.web.protocols.scoring import SCORING, ScoringOptions, score, score_json
+from ridgeserve.web.requests import query_settings
 from ridgeserve.web.routes import Routes
-from ridgeserve.web.settings import query_settings
 
 _FILE_TYPES = ("text/csv", "application/vnd.apache.parquet")
 _ERROR_CODES = {
@@ -35,12 +35,10 @@ def mlflow_error(error: RidgeserveError) -> MlflowError:
     return MlflowError(_ERROR_CODES.get(error.status, "BAD_REQUEST"), error.message)
 
 
-routes = Routes(error_body=mlflow_error, error_type=MlflowError)
+routes = Routes(tag="MLflow", error_body=mlflow_error, error_type=MlflowError)
 
 
-@routes.add(
-    "POST", "/models/{ref}/invocations", "predict", query=(ScoringOptions,), body=ScoringRequest, replies={200: Scores}
-)
+@routes.add("POST", "/models/{ref}/invocations", "predict", **SCORING)
 def invocations(service: Service, request: Request, ref: str) -> Response:
     """Predict from one of MLflow's JSON forms. With its Content-Type, the body may be CSV or Parquet instead."""
     served, body = service.models.get(ref), read_whole(request)
@@ -56,11 +54,8 @@ def invocations(service: Service, request: Request, ref: str) -> Response:
     )
 
 
-@routes.add("GET", "/models/{ref}/ping", "predict", replies={200: ModelReady})
-@routes.add("GET", "/models/{ref}/health", "predict", replies={200: ModelReady})
-def ping(service: Service, request: Request, ref: str) -> ModelReady:
-    """Answer 200 if the model can predict."""
-    return model_ready(service, request, ref)
+routes.add("GET", "/models/{ref}/health", "predict", replies={200: ModelReady})(model_ready)
+routes.add("GET", "/models/{ref}/ping", "predict", replies={200: ModelReady})(model_ready)
 
 
 @routes.add("GET", "/models/{ref}/version", "predict", replies={200: "text/plain"})

@@ -16,7 +16,7 @@ from ridgeserve.operations.service import Service
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.tables.wording import quoted
 from ridgeserve.web.protocols import outputs
-from ridgeserve.web.protocols.exchange import (
+from ridgeserve.web.protocols.common import (
     PlainError,
     decode_object,
     note_codes,
@@ -77,6 +77,7 @@ class InferenceResponse(msgspec.Struct, omit_defaults=True):
 
 
 routes = Routes(
+    tag="Open Inference Protocol",
     query=(PredictOptions,),
     body=InferenceRequest,
     replies={200: InferenceResponse},
@@ -86,7 +87,7 @@ routes = Routes(
 )
 
 
-@routes.add("POST", "/v2/models/{ref}/infer", "predict")
+@routes.add_versioned("POST", "/v2/models/{ref}/infer", "predict", direct=True)
 def infer(service: Service, request: Request, ref: str) -> Response:
     """Predict from tensors. Binary ones follow the JSON, whose length is in Inference-Header-Content-Length."""
     served = service.models.get(ref)
@@ -106,12 +107,6 @@ def infer(service: Service, request: Request, ref: str) -> Response:
     head = msgspec.json.encode(answer)
     reply = Response(b"".join([head, *blocks]), content_type=BINARY, headers={JSON_LENGTH: str(len(head))})
     return with_notes(reply, notes)
-
-
-@routes.add("POST", "/v2/models/{name}/versions/{version}/infer", "predict")
-def infer_with_version(service: Service, request: Request, name: str, version: str) -> Response:
-    """Predict from tensors, with a version given by its number or an alias."""
-    return infer(service, request, f"{name}@{version}")
 
 
 def read_request(body: bytes, json_length: str | None) -> tuple[InferenceRequest, memoryview]:

@@ -12,7 +12,7 @@ from ridgeserve.operations.service import Service
 from ridgeserve.tables.formats.names import positional_names
 from ridgeserve.web.access import visible
 from ridgeserve.web.protocols import outputs
-from ridgeserve.web.protocols.exchange import PlainError, decode_object, plain_error, read_whole
+from ridgeserve.web.protocols.common import PlainError, decode_object, plain_error, read_whole
 from ridgeserve.web.protocols.kserve_v1 import ModelNames, ModelReady, list_names, model_ready
 from ridgeserve.web.protocols.tensors import Datatype
 from ridgeserve.web.replies import json_reply
@@ -76,7 +76,7 @@ class IndexEntry(msgspec.Struct):
     reason: str
 
 
-routes = Routes(error_body=plain_error, error_type=PlainError)
+routes = Routes(tag="Open Inference Protocol", error_body=plain_error, error_type=PlainError)
 
 
 @routes.add("GET", "/v2/health/live", "open", replies={200: ServerLive})
@@ -98,25 +98,11 @@ def server_metadata(service: Service, request: Request) -> ServerMetadata:
     return ServerMetadata(PLATFORM, metadata.version("ridgeserve"), ["binary_tensor_data", "model_configuration"])
 
 
-@routes.add("GET", "/v2/models", "predict", replies={200: ModelNames})
-def model_names(service: Service, request: Request) -> ModelNames:
-    """List the models' names."""
-    return list_names(service, request)
+routes.add("GET", "/v2/models", "predict", replies={200: ModelNames})(list_names)
+routes.add_versioned("GET", "/v2/models/{ref}/ready", "predict", replies={200: ModelReady})(model_ready)
 
 
-@routes.add("GET", "/v2/models/{ref}/ready", "predict", replies={200: ModelReady})
-def ready(service: Service, request: Request, ref: str) -> ModelReady:
-    """Answer 200 if the model can predict."""
-    return model_ready(service, request, ref)
-
-
-@routes.add("GET", "/v2/models/{name}/versions/{version}/ready", "predict", replies={200: ModelReady})
-def version_ready(service: Service, request: Request, name: str, version: str) -> ModelReady:
-    """Answer 200 if the version can predict."""
-    return model_ready(service, request, f"{name}@{version}")
-
-
-@routes.add("GET", "/v2/models/{ref}", "predict", replies={200: ModelMetadata})
+@routes.add_versioned("GET", "/v2/models/{ref}", "predict", replies={200: ModelMetadata})
 def model_metadata(service: Service, request: Request, ref: str) -> ModelMetadata:
     """Describe a model's inputs and outputs."""
     name, _, model = service.models.get(ref)
@@ -124,23 +110,11 @@ def model_metadata(service: Service, request: Request, ref: str) -> ModelMetadat
     return ModelMetadata(name, versions, PLATFORM, _inputs(model), _outputs(model))
 
 
-@routes.add("GET", "/v2/models/{name}/versions/{version}", "predict", replies={200: ModelMetadata})
-def version_metadata(service: Service, request: Request, name: str, version: str) -> ModelMetadata:
-    """Describe a version's inputs and outputs."""
-    return model_metadata(service, request, f"{name}@{version}")
-
-
-@routes.add("GET", "/v2/models/{ref}/config", "predict", replies={200: ModelConfig})
+@routes.add_versioned("GET", "/v2/models/{ref}/config", "predict", replies={200: ModelConfig})
 def model_config(service: Service, request: Request, ref: str) -> ModelConfig:
     """Describe a model's inputs and outputs in Triton's terms."""
     name, _, model = service.models.get(ref)
     return ModelConfig(name, PLATFORM, PLATFORM, 0, _as_config(_inputs(model)), _as_config(_outputs(model)))
-
-
-@routes.add("GET", "/v2/models/{name}/versions/{version}/config", "predict", replies={200: ModelConfig})
-def version_config(service: Service, request: Request, name: str, version: str) -> ModelConfig:
-    """Describe a version's inputs and outputs in Triton's terms."""
-    return model_config(service, request, f"{name}@{version}")
 
 
 @routes.add("POST", "/v2/repository/index", "predict", replies={200: list[IndexEntry]})
@@ -165,10 +139,9 @@ def load(service: Service, request: Request, ref: str) -> ModelReady:
 
 def _inputs(model: Model) -> list[TensorMetadata]:
     columns = model.info.columns
-    tensors = [TensorMetadata(column.name, _DATATYPES.get(column.type, "BYTES"), [-1, 1]) for column in columns]
     if model.encoder.names == positional_names(len(columns)) and all(column.type == "number" for column in columns):
         return [TensorMetadata("input-0", "FP64", [-1, len(columns)])]
-    return tensors
+    return [TensorMetadata(column.name, _DATATYPES.get(column.type, "BYTES"), [-1, 1]) for column in columns]
 
 
 def _outputs(model: Model) -> list[TensorMetadata]:

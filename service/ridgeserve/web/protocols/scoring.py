@@ -9,11 +9,11 @@ from msgspec import Meta
 from ridgeserve.errors import UnusableError
 from ridgeserve.modeling.spec import PredictOptions
 from ridgeserve.notes import Note
-from ridgeserve.operations.cache import Served
 from ridgeserve.operations.service import Service
+from ridgeserve.operations.service.cache import LoadedModel
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.protocols import frames, outputs
-from ridgeserve.web.protocols.exchange import decode_object, settings_among, with_notes
+from ridgeserve.web.protocols.common import decode_object, settings_among, with_notes
 from ridgeserve.web.replies import json_reply
 
 Options = TypeVar("Options", bound=ReadOptions)
@@ -49,7 +49,11 @@ class Scores(msgspec.Struct, omit_defaults=True):
     keep: dict[str, list[Any]] | None = None
 
 
-def score_json(service: Service, request: Request, served: Served, body: bytes) -> Response:
+# The fields of a Route that scores.
+SCORING = {"query": (ScoringOptions,), "body": ScoringRequest, "replies": {200: Scores}, "direct": True}
+
+
+def score_json(service: Service, request: Request, served: LoadedModel, body: bytes) -> Response:
     return score(service, served, *read_json(ScoringOptions, request, body, served.model.encoder.names))
 
 
@@ -72,7 +76,7 @@ def read_json(
     )
 
 
-def score(service: Service, served: Served, table: Table, options: ScoringOptions, notes: list[Note]) -> Response:
+def score(service: Service, served: LoadedModel, table: Table, options: ScoringOptions, notes: list[Note]) -> Response:
     prediction = service.predict(served, table, options)
     rows = outputs.rows_of(options.output, prediction, served.model)
     scores = Scores(rows, prediction.lower, prediction.upper, prediction.std, prediction.keep)

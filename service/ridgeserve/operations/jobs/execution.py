@@ -13,10 +13,10 @@ from ridgeserve.modeling.progress import Progress
 from ridgeserve.modeling.spec import parse_spec
 from ridgeserve.modeling.training import cross_validate, train
 from ridgeserve.numerics.workers import THIS_PROCESS, Workers
-from ridgeserve.operations.catalog import Serving, compared, serving_version
+from ridgeserve.operations.catalog import Serving, compared
 from ridgeserve.operations.payloads import read_upload
 from ridgeserve.operations.storage import open_blobs, translated
-from ridgeserve_store import Blob, Job, Store
+from ridgeserve_store import Blob, Job
 
 # On small matrices BLAS threads gain little, and on a busy machine they mostly wait for each other.
 MOST_ROWS_ON_ONE_THREAD = 2_000
@@ -33,10 +33,6 @@ class Task(NamedTuple):
 class Outcome(NamedTuple):
     info: dict[str, Any]
     artifact: Blob | None = None
-
-
-def task_for(store: Store, job: Job, config: Config) -> Task:
-    return Task(job, serving_version(store, job.model) if job.model else None, config)
 
 
 def execute(task: Task, progress: Progress) -> Outcome:

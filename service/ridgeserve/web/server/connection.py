@@ -27,39 +27,40 @@ class Wait(NamedTuple):
 
 
 class Connection:
-    """Its thread calls `step_aside` before it blocks on the client, and another thread may then call `give_up`.
+    """Its thread calls `hand_over` before it blocks on the client, and another thread may then call `time_out`.
 
-    A request holds one of the `seats` while it is worked on, but not while it waits for its own body.
+    A request holds the `semaphore` while it is worked on, but not while it waits for its own body. That is a queue of
+    tokens, which is written in C, as threading.Semaphore is not.
     """
 
     def __init__(
-        self, accepted: socket.socket, seats: SimpleQueue[None], patience: float, step_aside: Callable[[], None]
+        self, accepted: socket.socket, semaphore: SimpleQueue[None], timeout: float, hand_over: Callable[[], None]
     ) -> None:
         self._socket = accepted
-        self._seats = seats
-        self.step_aside = step_aside
-        self._full_patience = self._patience = patience
+        self._semaphore = semaphore
+        self.hand_over = hand_over
+        self._timeout = self._seconds_left = timeout
         self._unsent = b""
-        self._is_seated = self.is_given_up = self.owes_continue = False
+        self._holds_semaphore = self.is_timed_out = self.owes_continue = False
         self.is_idle = True
         self.wait: Wait | None = None
         self.fileno, self.close = accepted.fileno, accepted.close
 
     def await_request(self, seconds: float) -> None:
         now = time.monotonic()
-        self.is_idle, self._patience, self.wait = True, seconds, Wait(now, now + seconds, socket.SHUT_RD)
+        self.is_idle, self._seconds_left, self.wait = True, seconds, Wait(now, now + seconds, socket.SHUT_RD)
 
     def begin_request(self) -> None:
-        self.is_idle, self._patience, self.wait = False, self._full_patience, None
+        self.is_idle, self._seconds_left, self.wait = False, self._timeout, None
 
     def work(self, task: Callable[..., Result], *arguments: Any) -> Result:
-        self._seats.get()
-        self._is_seated = True
+        self._semaphore.get()
+        self._holds_semaphore = True
         try:
             return task(*arguments)
         finally:
-            self._is_seated = False
-            self._seats.put(None)
+            self._holds_semaphore = False
+            self._semaphore.put(None)
 
     def recv(self, size: int) -> bytes:
         if self.owes_continue:
@@ -67,11 +68,11 @@ class Connection:
             self.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             self.flush()
         try:
-            data = b"" if self.is_given_up and not self.is_idle else self._socket.recv(size, AT_ONCE)
+            data = b"" if self.is_timed_out and not self.is_idle else self._socket.recv(size, AT_ONCE)
         except BlockingIOError:
             data = self._waiting(socket.SHUT_RD, self._socket.recv, size)
         if not self.is_idle:
-            if self.is_given_up and not data:
+            if self.is_timed_out and not data:
                 raise RequestTimeoutError(
                     "request_timeout",
                     "The request came too slowly, or stopped. Send it again without pauses, or raise --client-timeout.",
@@ -97,9 +98,9 @@ class Connection:
             self._waiting(socket.SHUT_RDWR, self._socket.sendall, data[start : start + WRITE_BYTES])
             self._earn(WRITE_BYTES)
 
-    def give_up(self) -> None:
+    def time_out(self) -> None:
         if wait := self.wait:
-            self.is_given_up = True
+            self.is_timed_out = True
             with suppress(OSError):
                 self._socket.shutdown(wait.ended_by)
 
@@ -107,24 +108,24 @@ class Connection:
         """Closing on unread bytes resets the connection, and the client may then never see why it was refused."""
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
-            self._patience, deadline = LINGER_SECONDS, time.monotonic() + LINGER_SECONDS
-            while not self.is_given_up and time.monotonic() < deadline:
+            self._seconds_left, deadline = LINGER_SECONDS, time.monotonic() + LINGER_SECONDS
+            while not self.is_timed_out and time.monotonic() < deadline:
                 if not self._waiting(socket.SHUT_RD, self._socket.recv, 4 * WRITE_BYTES):
                     break
 
     def _waiting(self, ended_by: int, call: Callable[[Any], Result], argument: Any) -> Result:
-        self.step_aside()
-        if self._is_seated:
-            self._seats.put(None)
+        self.hand_over()
+        if self._holds_semaphore:
+            self._semaphore.put(None)
         started = time.monotonic()
-        self.wait = Wait(started, started + self._patience, ended_by)
+        self.wait = Wait(started, started + self._seconds_left, ended_by)
         try:
             return call(argument)
         finally:
             self.wait = None
-            self._patience -= time.monotonic() - started
-            if self._is_seated:
-                self._seats.get()
+            self._seconds_left -= time.monotonic() - started
+            if self._holds_semaphore:
+                self._semaphore.get()
 
     def _earn(self, size: int) -> None:
-        self._patience = min(self._patience + size / SLOWEST_BYTES_A_SECOND, self._full_patience)
+        self._seconds_left = min(self._seconds_left + size / SLOWEST_BYTES_A_SECOND, self._timeout)

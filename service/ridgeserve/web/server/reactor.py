@@ -1,4 +1,4 @@
-"""One thread at a time serves whichever sockets are ready, and another takes over if it is held up.
+"""One thread at a time serves whichever sockets are ready, and another takes over if it is held up (leader/followers).
 
 Threads that share the interpreter's lock spend more on passing it around than a small request costs. So quick
 requests run one after another on the leading thread, and only a slow one keeps a thread to itself.
@@ -18,7 +18,7 @@ TICKS, TICK_SECONDS = 2, 0.004
 Turn = Callable[[], bool]
 
 
-class Relay:
+class Reactor:
     """`before_polling` runs on the leading thread, and gives the longest that it may then sleep."""
 
     def __init__(self, before_polling: Callable[[], float], done_with: Callable[[Any], None]) -> None:
@@ -51,15 +51,15 @@ class Relay:
             if self._serving is None:
                 self._busy.clear()
                 return True
-            return self._hand_over()
+            return self._replace_leader()
 
-    def step_aside(self) -> None:
+    def hand_over(self) -> None:
         """For a turn that knows that it is about to wait."""
         with self._lock:
             if threading.current_thread() is self._leader:
-                self._hand_over()
+                self._replace_leader()
 
-    def _hand_over(self) -> bool:
+    def _replace_leader(self) -> bool:
         assert self._serving is not None
         successor = threading.Thread(target=self._lead, daemon=True)
         try:

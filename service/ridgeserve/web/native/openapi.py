@@ -29,13 +29,6 @@ _TRAINING_EXAMPLE = {
 }
 _EXAMPLES = {"predict": {"rows": [{"area": 65}]}, "evaluate": {"rows": [{"area": 65, "price": 210}]}}
 _EXAMPLES["explain"] = _EXAMPLES["predict"]
-# Routes are grouped by their module.
-_GROUPS = {
-    "open_inference": "Open Inference Protocol",
-    "open_inference_metadata": "Open Inference Protocol",
-    "kserve_v1": "KServe V1",
-    "mlflow": "MLflow",
-}
 _PATH_PARTS = {"ref": "A model's name, name@3 or name@staging.", "name": "A model's name."}
 
 
@@ -72,7 +65,6 @@ class _Schemas:
 
 def _operation(route: Route, schemas: _Schemas) -> Json:
     summary, _, rest = (inspect.getdoc(route.view) or "").partition(". ")
-    module = route.view.__module__.rpartition(".")[2]
     parts = re.findall(r"\{(\w+)}", route.path)
     in_path = [
         {"name": part, "in": "path", "required": True, "schema": {"type": "string"}}
@@ -94,7 +86,7 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
     }
     operation = {
         "operationId": re.sub(r"\W+", "_", f"{route.method.lower()} {route.path}").strip("_"),
-        "tags": [_GROUPS.get(module, module)],
+        "tags": [route.tag],
         "summary": summary.rstrip("."),
         "description": rest + ("" if route.role == "open" else f" Where keys are in use, needs the {route.role} role."),
         "security": [] if route.role == "open" else [{"key": []}, {}],

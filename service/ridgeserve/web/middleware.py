@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from ridgeserve.operations.metrics import Metrics
-from ridgeserve.web import marks
-from ridgeserve.web.origins import Headers, Origins
+from ridgeserve.operations.service.metrics import Metrics
+from ridgeserve.web.access import Headers, Origins
+from ridgeserve.web.environ import CALLER, ERROR, MODEL, REQUEST_ID, ROUTE
 
-Journal = Callable[[dict[str, Any]], None]
+RequestLogger = Callable[[dict[str, Any]], None]
 
 METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"})
 UNMATCHED = "(none)"
@@ -22,19 +22,21 @@ QUIET = frozenset({"/health", "/ready", "/metrics", "/v2/health/live", "/v2/heal
 _USABLE_ID = re.compile(r"(?!rs_)[A-Za-z0-9._=-]{1,64}").fullmatch
 
 
-def observed(app: WSGIApplication, metrics: Metrics, origins: Origins, journal: Journal | None) -> WSGIApplication:
+def observed(
+    app: WSGIApplication, metrics: Metrics, origins: Origins, log_request: RequestLogger | None
+) -> WSGIApplication:
     prefix, numbers = secrets.token_hex(6), itertools.count(1)
 
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started, given = time.perf_counter(), environ.get("HTTP_X_REQUEST_ID")
-        request_id = environ[marks.REQUEST_ID] = given if given and _USABLE_ID(given) else f"{prefix}-{next(numbers)}"
+        request_id = environ[REQUEST_ID] = given if given and _USABLE_ID(given) else f"{prefix}-{next(numbers)}"
 
         def start(status: str, headers: Headers, *fault: Any) -> Callable[[bytes], object]:
-            seconds, route, method = time.perf_counter() - started, environ.get(marks.ROUTE), environ["REQUEST_METHOD"]
+            seconds, route, method = time.perf_counter() - started, environ.get(ROUTE), environ["REQUEST_METHOD"]
             route, method = route or UNMATCHED, method if method in METHODS else "(other)"
             metrics.count_request(method, route, status[:3], seconds)
-            if journal and not (route in QUIET and status < "400"):
-                journal(_entry(environ, method, route, int(status[:3]), seconds))
+            if log_request and not (route in QUIET and status < "400"):
+                log_request(_entry(environ, method, route, int(status[:3]), seconds))
             headers += ("X-Request-ID", request_id), ("X-Content-Type-Options", "nosniff")
             return start_response(status, headers + origins.cors_headers(environ), *fault)
 
@@ -45,15 +47,15 @@ def observed(app: WSGIApplication, metrics: Metrics, origins: Origins, journal: 
 
 def _entry(environ: WSGIEnvironment, method: str, route: str, status: int, seconds: float) -> dict[str, Any]:
     """Nothing that the client wrote is in it, but for its request id and the name of a model that exists."""
-    caller, error = environ.get(marks.CALLER), environ.get(marks.ERROR)
+    caller, error = environ.get(CALLER), environ.get(ERROR)
     return {
         "level": "error" if status >= 500 else "info",
         # The message of a refusal may quote the data.
         "message": error.message if error and status >= 500 else "request",
-        "request_id": environ[marks.REQUEST_ID],
+        "request_id": environ[REQUEST_ID],
         "method": method,
         "route": route,
-        "model": environ.get(marks.MODEL) if status < 300 else None,
+        "model": environ.get(MODEL) if status < 300 else None,
         "status": status,
         "error": error and error.code,
         "ms": round(seconds * 1000, 2),

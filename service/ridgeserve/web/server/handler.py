@@ -16,35 +16,31 @@ from gunicorn.http.body import LengthReader
 from gunicorn.http.errors import ParseException
 
 from ridgeserve.errors import RequestTimeoutError, RidgeserveError
-from ridgeserve.web import marks
-from ridgeserve.web.connection import Connection
-from ridgeserve.web.errors import malformed
-from ridgeserve.web.origins import Headers
+from ridgeserve.web.access import Headers
+from ridgeserve.web.environ import HAND_OVER
 from ridgeserve.web.routes import native_error
+from ridgeserve.web.server.connection import Connection
+from ridgeserve.web.server.errors import malformed
 
 # A connection is kept through a refusal only if this little of the body is left to skip.
 SKIPPED_BYTES = 64 * 1024
-# These need no seat, or a service that is merely busy would be taken for dead, and restarted.
+# These skip the semaphore, or a service that is merely busy would be taken for dead, and restarted.
 LIVENESS_PROBES = frozenset({"/health", "/v2/health/live"})
 
 log = logging.getLogger(__name__)
 
 
-class Conversation:
+class Handler:
     def __init__(self, worker: Any, connection: Connection, peer: Any, server: Any) -> None:
         self._worker = worker
         self._connection = connection
         self._ends = (peer, server)
         self._requests = RequestParser(worker.cfg, connection, peer)
         self._keepalive = worker.cfg.keepalive
-        self._offered = {
-            "wsgi.multithread": True,
-            marks.STEP_ASIDE: connection.step_aside,
-            marks.IS_STOPPING: lambda: not worker.alive,
-        }
+        self._offered = {"wsgi.multithread": True, HAND_OVER: connection.hand_over}
         connection.await_request(self._keepalive)
 
-    def take_turn(self) -> bool:
+    def serve(self) -> bool:
         """Answer what has arrived, and say whether the connection stays open."""
         try:
             for request in self._requests:
@@ -75,7 +71,7 @@ class Conversation:
         chunks = run(self._worker.wsgi, environ, lambda *head: started.extend(head[:2]))
         try:
             unread = _unread_bytes(request.body)
-            is_stuck = unread > (0 if connection.owes_continue else SKIPPED_BYTES) or connection.is_given_up
+            is_stuck = unread > (0 if connection.owes_continue else SKIPPED_BYTES) or connection.is_timed_out
             connection.owes_continue = False
             status, headers = started
             goes_on = self._worker.alive and not is_stuck and not request.should_close()

@@ -13,8 +13,7 @@ from ridgeserve.modeling.settings import describe
 from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import MOST_DECODED_BYTES, decode_json
 from ridgeserve.tables.wording import listed
-from ridgeserve.web.requests import read_body
-from ridgeserve.web.settings import Settings, query_texts, settings_of
+from ridgeserve.web.requests import Settings, query_texts, read_body, settings_of
 
 NOTES_HEADER = "Ridgeserve-Notes"
 

@@ -20,13 +20,13 @@ MOST_REFERENCES = 10_000
 LOADED_SIZE = 1.5
 
 
-class Served(NamedTuple):
+class LoadedModel(NamedTuple):
     name: str
     version: int
     model: Model
 
 
-class _Answer(NamedTuple):
+class _Resolved(NamedTuple):
     name: str
     version: int
     blob: Blob
@@ -41,51 +41,51 @@ class ModelCache:
     def __init__(self, store: Store, capacity: int) -> None:
         self._store = store
         self._capacity = capacity
-        self._answers: dict[str, _Answer] = {}
+        self._resolved: dict[str, _Resolved] = {}
         self._models: OrderedDict[str, tuple[Model, int]] = OrderedDict()
         self._loading: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
 
-    def get(self, reference: str) -> Served:
-        answer, revision = self._answers.get(reference), self._store.catalog.revision()
+    def get(self, reference: str) -> LoadedModel:
+        answer, revision = self._resolved.get(reference), self._store.catalog.revision()
         is_fresh = answer and revision is not None and answer.revision == revision
         if answer and is_fresh and time.monotonic() < answer.fresh_until and (model := self._loaded(answer.blob)):
-            return Served(answer.name, answer.version, model)
+            return LoadedModel(answer.name, answer.version, model)
         with translated():
             return self._fetch(reference)
 
-    def _fetch(self, reference: str) -> Served:
+    def _fetch(self, reference: str) -> LoadedModel:
         vanished = None
         while True:
             answer = self._resolve(reference)
             try:
-                return Served(answer.name, answer.version, self._load(answer.blob))
+                return LoadedModel(answer.name, answer.version, self._load(answer.blob))
             except Corrupt as error:
                 # The version may have been deleted since it was looked up; then the reference means another.
                 if error.code != "blob_missing" or answer.blob == vanished:
                     raise Corrupt(error.code, f"{answer.name}@{answer.version} cannot be loaded. {error}") from None
                 vanished = answer.blob
 
-    def _resolve(self, reference: str) -> _Answer:
+    def _resolve(self, reference: str) -> _Resolved:
         name, selector = parse_reference(reference)
-        last, revision, asked_at = self._answers.get(reference), self._store.catalog.revision(), time.monotonic()
+        last, revision, asked_at = self._resolved.get(reference), self._store.catalog.revision(), time.monotonic()
         if last and last.in_outage:
             # One request tries the database again, and the others need not wait for it.
-            self._answers[reference] = last._replace(fresh_until=asked_at + FRESH_SECONDS)
+            self._resolved[reference] = last._replace(fresh_until=asked_at + FRESH_SECONDS)
         try:
-            answer = _Answer(name, *self._store.catalog.locate(name, selector), revision, asked_at + FRESH_SECONDS)
+            answer = _Resolved(name, *self._store.catalog.locate(name, selector), revision, asked_at + FRESH_SECONDS)
         except Missing as missing:
-            self._answers.pop(reference, None)
+            self._resolved.pop(reference, None)
             raise not_found(self._store, name, missing) from None
         except Unavailable:
             if last is None:
                 raise
             answer = last._replace(revision=revision, fresh_until=time.monotonic() + FRESH_SECONDS, in_outage=True)
-        if len(self._answers) >= MOST_REFERENCES:
-            self._answers.clear()
-        self._answers[reference] = answer
+        if len(self._resolved) >= MOST_REFERENCES:
+            self._resolved.clear()
+        self._resolved[reference] = answer
         if answer.version not in (selector, last and last.version):
-            self._answers.setdefault(f"{name}@{answer.version}", answer)
+            self._resolved.setdefault(f"{name}@{answer.version}", answer)
         return answer
 
     def _loaded(self, blob: Blob) -> Model | None:

@@ -11,9 +11,9 @@ from queue import SimpleQueue
 
 from gunicorn.workers.base import Worker
 
-from ridgeserve.web.connection import Connection
-from ridgeserve.web.conversation import Conversation
-from ridgeserve.web.relay import Relay
+from ridgeserve.web.server.connection import Connection
+from ridgeserve.web.server.handler import Handler
+from ridgeserve.web.server.reactor import Reactor
 
 SWEEP_SECONDS = 0.25
 # After taking a connection, a worker leaves the next to the others until one of its own ends, or for this long.
@@ -23,23 +23,23 @@ ACCEPT_PAUSE_SECONDS = 0.002
 LAST_CALL_SECONDS = 0.5
 
 
-class PatientWorker(Worker):  # type: ignore[misc]
+class ReactorWorker(Worker):  # type: ignore[misc]
     alive: bool
 
     def run(self) -> None:
         self._connections: set[Connection] = set()
-        self._seats: SimpleQueue[None] = SimpleQueue()
+        self._semaphore: SimpleQueue[None] = SimpleQueue()
         for _ in range(self.cfg.threads):
-            self._seats.put(None)
+            self._semaphore.put(None)
         (self._listener,) = self.sockets
         self._listener.setblocking(False)
         self._address = self._listener.getsockname()
         self._is_listening, self._listen_at = False, 0.0
-        self._relay = Relay(self._resume_listening, self._done_with)
-        self._relay.start()
+        self._reactor = Reactor(self._resume_listening, self._done_with)
+        self._reactor.start()
         swept_at = 0.0
         while self.alive and self.ppid == os.getppid():
-            if not self._relay.supervise(SWEEP_SECONDS):
+            if not self._reactor.supervise(SWEEP_SECONDS):
                 self._make_room()
             if time.monotonic() > swept_at + SWEEP_SECONDS:
                 swept_at = time.monotonic()
@@ -53,7 +53,7 @@ class PatientWorker(Worker):  # type: ignore[misc]
         if (pause := self._listen_at - time.monotonic()) > 0:
             return pause
         self._is_listening = True
-        self._relay.watch(self._listener, self._accept)
+        self._reactor.watch(self._listener, self._accept)
         return SWEEP_SECONDS
 
     def _accept(self) -> bool:
@@ -70,9 +70,9 @@ class PatientWorker(Worker):  # type: ignore[misc]
             self._make_room()
             return False
         accepted.setblocking(True)
-        connection = Connection(accepted, self._seats, self.app.config.client_timeout, self._relay.step_aside)
+        connection = Connection(accepted, self._semaphore, self.app.config.client_timeout, self._reactor.hand_over)
         self._connections.add(connection)
-        self._relay.watch(connection, Conversation(self, connection, peer, self._address).take_turn)
+        self._reactor.watch(connection, Handler(self, connection, peer, self._address).serve)
         return False
 
     def _done_with(self, source: Connection | socket.socket) -> None:
@@ -90,18 +90,18 @@ class PatientWorker(Worker):  # type: ignore[misc]
         """Out of connections, files or threads: the client that has kept the service waiting longest goes."""
         waiting = {each: wait.since for each in list(self._connections) if (wait := each.wait)}
         if waiting:
-            min(waiting, key=waiting.__getitem__).give_up()
+            min(waiting, key=waiting.__getitem__).time_out()
 
     def _sweep(self, now: float) -> None:
         self.notify()
         for connection in list(self._connections):
             if (wait := connection.wait) and now > wait.until:
-                connection.give_up()
+                connection.time_out()
 
     def _finish(self) -> None:
         deadline = time.monotonic() + self.cfg.graceful_timeout
         while self._connections and (now := time.monotonic()) < deadline:
             for connection in list(self._connections):
                 if connection.is_idle and (wait := connection.wait) and now > wait.since + LAST_CALL_SECONDS:
-                    connection.give_up()
-            self._relay.supervise(0.02)
+                    connection.time_out()
+            self._reactor.supervise(0.02)

@@ -99,12 +99,12 @@ def submit(
     return job
 
 
-def wait_for(store: Store, job_id: str, seconds: float, is_stopping: Callable[[], bool] | None) -> StoredJob:
+def wait_for(store: Store, job_id: str, seconds: float, is_stopping: Callable[[], bool]) -> StoredJob:
     """A service that is stopping waits no more, so that the caller still learns the job's id."""
     started = time.monotonic()
     with translated():
         while (waited := time.monotonic() - started) < seconds and store.jobs.status(job_id) in UNFINISHED:
-            if is_stopping and is_stopping():
+            if is_stopping():
                 break
             time.sleep(min(max(waited / 50, QUICKEST_POLL), SLOWEST_POLL, seconds - waited))
         return store.jobs.get(job_id)

@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 
 from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError
-from ridgeserve.operations.execution import Outcome, Task, task_for
+from ridgeserve.operations.catalog import serving_version
+from ridgeserve.operations.jobs.execution import Outcome, Task
 from ridgeserve.operations.maintenance import clean_up
 from ridgeserve.operations.storage import open_store, translated
 from ridgeserve_store import Lease, LeaseLost, StoreError, Unavailable
@@ -20,8 +21,7 @@ class Leases:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._worker_id = uuid.uuid4().hex
-        with translated():
-            self._store = open_store(config)
+        self._store = open_store(config)
 
     def announce(self) -> None:
         with translated():
@@ -40,7 +40,9 @@ class Leases:
 
     def task(self, lease: Lease) -> Task:
         with translated():
-            return task_for(self._store, lease.job, self._config)
+            return Task(
+                lease.job, serving_version(self._store, lease.job.model) if lease.job.model else None, self._config
+            )
 
     def renew(self, lease: Lease, stage: str, fraction: float) -> bool:
         """Whether the job is still this worker's."""

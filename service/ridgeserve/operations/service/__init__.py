@@ -1,6 +1,7 @@
 """What one serving process holds, and the one way in which it predicts."""
 
 import threading
+from collections.abc import Callable
 from contextlib import nullcontext
 
 from ridgeserve.config import Config
@@ -8,12 +9,11 @@ from ridgeserve.modeling.prediction import predict
 from ridgeserve.modeling.reports import Prediction
 from ridgeserve.modeling.spec import PredictOptions
 from ridgeserve.operations import limits
-from ridgeserve.operations.cache import ModelCache, Served
-from ridgeserve.operations.keyring import Keyring
-from ridgeserve.operations.metrics import Metrics
-from ridgeserve.operations.rates import Rates
+from ridgeserve.operations.service.cache import LoadedModel, ModelCache
+from ridgeserve.operations.service.keyring import Keyring
+from ridgeserve.operations.service.metrics import Metrics
+from ridgeserve.operations.service.rates import Rates
 from ridgeserve.operations.storage import open_store, translated
-from ridgeserve.operations.tally import Tally
 from ridgeserve.resources import usable_cores
 from ridgeserve.tables import Table
 
@@ -24,9 +24,15 @@ TAKING_TURNS = range(10**6, 3 * 10**7)
 
 
 class Service:
-    """`tally` and `rates` are given if other processes share them."""
+    """`metrics` and `rates` are given if other processes share them."""
 
-    def __init__(self, config: Config, tally: Tally | None = None, rates: Rates | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        metrics: Metrics | None = None,
+        rates: Rates | None = None,
+        is_stopping: Callable[[], bool] = lambda: False,
+    ) -> None:
         limits.apply(config)
         self.config = config
         self.store = open_store(config)
@@ -35,9 +41,12 @@ class Service:
             self.keyring = Keyring(self.store)
         self.rates = rates or Rates(config.max_requests_per_second)
         self._cores = threading.Semaphore(max(usable_cores() // config.workers, 1))
-        self.metrics = Metrics(tally or Tally())
+        self.metrics = metrics or Metrics()
+        self.is_stopping = is_stopping
+        # Half of the threads stay free for predictions and probes.
+        self.job_waiters = threading.Semaphore(config.threads // 2)
 
-    def predict(self, served: Served, table: Table, options: PredictOptions = PLAIN) -> Prediction:
+    def predict(self, served: LoadedModel, table: Table, options: PredictOptions = PLAIN) -> Prediction:
         skip = options.on_error == "skip"
         takes_turns = table.n_rows * len(served.model.expansion.points) in TAKING_TURNS and not options.std
         with self._cores if takes_turns else nullcontext():

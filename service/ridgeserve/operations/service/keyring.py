@@ -9,7 +9,7 @@ from ridgeserve_store import Store, StoreError
 
 # A change made through this home shows at once, and one made elsewhere after at most this long.
 FRESH_SECONDS = 0.9
-PATIENCE_SECONDS = 1.0
+WAIT_SECONDS = 1.0
 
 
 class Caller(NamedTuple):
@@ -21,7 +21,7 @@ class Caller(NamedTuple):
     number: int
 
 
-class Known(NamedTuple):
+class KeySnapshot(NamedTuple):
     """Revoked keys count as `in_use`, so that revoking the last one does not open the service."""
 
     in_use: bool
@@ -40,10 +40,10 @@ class Keyring:
         self._in_outage = False
         self._known = self._read()
 
-    def current(self) -> Known:
+    def current(self) -> KeySnapshot:
         if self._is_stale():
             # In an outage one request tries the database again, and the others need not wait for it.
-            if self._reading.acquire(timeout=0 if self._in_outage else PATIENCE_SECONDS):
+            if self._reading.acquire(timeout=0 if self._in_outage else WAIT_SECONDS):
                 try:
                     if self._is_stale():
                         self._refresh()
@@ -72,7 +72,7 @@ class Keyring:
             self._known = self._known._replace(revision=revision, fresh_until=time.monotonic() + FRESH_SECONDS)
             self._in_outage = True
 
-    def _read(self) -> Known:
+    def _read(self) -> KeySnapshot:
         revision, asked_at = self._store.catalog.revision(), time.monotonic()
         keys = self._store.keys.all()
         callers = {
@@ -80,4 +80,4 @@ class Keyring:
             for number, key in enumerate(keys, start=1)
             if key.revoked_at is None
         }
-        return Known(bool(keys), callers, revision, asked_at + FRESH_SECONDS)
+        return KeySnapshot(bool(keys), callers, revision, asked_at + FRESH_SECONDS)

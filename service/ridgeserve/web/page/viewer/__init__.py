@@ -11,7 +11,7 @@ from ridgeserve.web.routes import Routes
 # The browser itself then refuses any request to another host.
 POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'"
 
-routes = Routes()
+routes = Routes(tag="viewer")
 
 
 @routes.add("GET", "/docs", "open", replies={200: "text/html"})
