@@ -13,11 +13,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import scale
 
 from benchmarks.datasets import DATASETS, SEED, Dataset
-from ridgeserve.modeling.model import Model
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import train
+from ridgeserve.answers.predict import predict
+from ridgeserve.model.model import Model
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import read_file
+from ridgeserve.training import train
 
 LEVEL = 0.9
 FEW_SECONDS = 5.0

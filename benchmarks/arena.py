@@ -13,10 +13,10 @@ from scipy.optimize import brentq
 from sklearn.metrics import log_loss, roc_auc_score
 
 import ridgeserve
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import train
+from ridgeserve.answers.predict import predict
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import read_file
+from ridgeserve.training import train
 
 PEER = "CAT (default)"
 LEVEL = 0.9

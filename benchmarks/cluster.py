@@ -9,12 +9,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.scale import FIXED, conclude, synthetic, synthetic_table
+from ridgeserve.answers.predict import predict
 from ridgeserve.cluster import connected
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import train
-from ridgeserve.numerics.workers import THIS_PROCESS, Workers
+from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import Table, from_matrix
+from ridgeserve.training import train
 from tests.scale.dask_processes import DaskProcesses
 
 

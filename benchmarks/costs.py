@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import SEED
 from benchmarks.scale import FIXED, TEST_ROWS, peak_gigabytes, synthetic
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import train
+from ridgeserve.answers.predict import predict
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import from_matrix, read_file
+from ridgeserve.training import train
 
 SIZES = ["100000x1000", "100000x2000", "100000x4000", "1000000x500", "1000000x2000", "4000000x500"]
 HEADINGS = ["rows", "centres", "CSV, MB", "read, s", "fit, s", "peak, GB", "rows a second", "test RMSE"]

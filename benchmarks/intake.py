@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ridgeserve.modeling.dataset import Dataset
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.spec import Spec
-from ridgeserve.modeling.training import train
+from ridgeserve.answers.predict import predict
+from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import read_file
+from ridgeserve.training import train
+from ridgeserve.training.dataset import Dataset
 
 
 class Published(NamedTuple):

@@ -11,9 +11,10 @@ import numpy as np
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import Problem
-from ridgeserve.numerics.solvers import primal, svm
+from ridgeserve.numerics.solvers.piecewise_linear import SupportVectors
+from ridgeserve.numerics.solvers.primal import PrimalRidge
 
 REPEATS = 3
 
@@ -43,9 +44,11 @@ def svm_races(folder: Path, penalty: float) -> list[Race]:
     features, labels = (table[:, :-1] - table[:, :-1].mean(axis=0)) / table[:, :-1].std(axis=0), 2 * table[:, -1] - 1
     gamma = 1 / features.shape[1]
     problem = Problem(features, labels[:, None], np.ones(len(labels)), intercept=True)
-    kernel, peer = Kernel((Term("rbf", gamma),), (0,) * features.shape[1]), SVC(C=1 / penalty, gamma=gamma)
+    kernel, peer = Kernel((named_term("rbf", gamma),), (0,) * features.shape[1]), SVC(C=1 / penalty, gamma=gamma)
     fits = []
-    fitting = best_times(lambda: fits.append(svm.fit(problem, kernel, penalty)), lambda: peer.fit(features, labels))
+    fitting = best_times(
+        lambda: fits.append(SupportVectors().fit(problem, kernel, penalty)), lambda: peer.fit(features, labels)
+    )
     model = fits[0].expansion
     predicting = best_times(lambda: model(features), lambda: peer.decision_function(features))
     difference = np.abs(model(features)[:, 0] - peer.decision_function(features)).max()
@@ -60,8 +63,10 @@ def linear_race(rows: int = 1_000_000, columns: int = 20) -> Race:
     features = rng.normal(size=(rows, columns))
     targets = features @ rng.normal(size=columns) + rng.normal(size=rows)
     problem = Problem(features, targets[:, None], np.ones(rows), intercept=True)
-    kernel, peer, fits = Kernel((Term("linear"),), (0,) * columns), Ridge(1.0, solver="svd"), []
-    times = best_times(lambda: fits.append(primal.fit(problem, kernel, 1.0)), lambda: peer.fit(features, targets))
+    kernel, peer, fits = Kernel((named_term("linear"),), (0,) * columns), Ridge(1.0, solver="svd"), []
+    times = best_times(
+        lambda: fits.append(PrimalRidge().fit(problem, kernel, 1.0)), lambda: peer.fit(features, targets)
+    )
     difference = np.abs(fits[0].expansion.alpha[:, 0] - peer.coef_).max()
     return Race(f"linear ridge, {rows:,} × {columns}", *times, 1.0, difference)
 

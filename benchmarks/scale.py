@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.datasets import SEED, Dataset, Split
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import train
+from ridgeserve.answers.predict import predict
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import Table, from_matrix, read_file
+from ridgeserve.training import train
 
 CENTERS, GAMMA, PENALTY = 2_000, 0.05, 0.1
 FIXED = {"kernel": "rbf", "gamma": GAMMA, "lambda": PENALTY, "centers": CENTERS}

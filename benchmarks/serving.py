@@ -17,8 +17,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.load import FEATURES, GAMMA, PLAIN_RIDGE, POINTS, flask_peer, save_peer_model, synthetic, wrk
-from ridgeserve.numerics.gram import Gram
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.kernels.gram import Gram
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from tests.services import Served, ok
 
 ROUNDS, SECONDS, BUSY_SECONDS = 3, 2, 30
@@ -111,7 +111,7 @@ def while_retraining(service: Served) -> None:
 
 
 def in_one_request(service: Served) -> None:
-    gram = Gram(Kernel((Term("rbf", gamma=GAMMA),), (0,) * FEATURES), X)
+    gram = Gram(Kernel((named_term("rbf", gamma=GAMMA),), (0,) * FEATURES), X)
     for rows in (10_000, 100_000):
         queries = synthetic(rows)[0]
         tracemalloc.start()

@@ -18,9 +18,9 @@ def _term_matrix(term, levels, rows, points):
     scales = np.ones(len(levels)) if term.scales is None else term.scales
     scales = np.repeat(scales, np.maximum(levels, 1))
     rows, points = one_hot(rows, levels) * scales, one_hot(points, levels) * scales
-    if term.family == "matern":
-        return Matern(1 / term.gamma, nu=term.nu)(rows, points)
-    return pairwise.pairwise_kernels(rows, points, metric=term.family, **term.parameters)
+    if term.family.name == "matern":
+        return Matern(1 / term.family.gamma, nu=term.family.nu)(rows, points)
+    return pairwise.pairwise_kernels(rows, points, metric=term.family.name, **term.family.parameters)
 
 
 def ridge_predictions(problem, kernel, penalty, rows):

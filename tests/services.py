@@ -19,9 +19,9 @@ import psutil
 
 from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError
-from ridgeserve.modeling.progress import silent
 from ridgeserve.operations.jobs.execution import execute
 from ridgeserve.operations.jobs.leases import Leases
+from ridgeserve.progress import silent
 from ridgeserve.web.app import create_app
 from ridgeserve.web.server import Server
 from ridgeserve.worker.child import unexpected

@@ -17,7 +17,7 @@ from distributed.comm.core import CommClosedError
 
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnavailableError
-from ridgeserve.numerics.workers import Calls, Result, Step, Workers, unwatched
+from ridgeserve.numerics.parallel import Calls, Result, Step, Workers, unwatched
 
 CONNECT_SECONDS = 5.0
 # How long a job waits while the cluster has no worker at all, as when they are being restarted.

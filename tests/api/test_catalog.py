@@ -9,7 +9,7 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from ridgeserve.config import Config
-from ridgeserve.modeling import artifact
+from ridgeserve.model import artifact
 from tests.services import PENGUINS, in_process, ok, refused
 
 BARE = {"kernel": "rbf", "gamma": 1, "points": [[0.0], [1.0]], "alpha": [0, 0]}

@@ -11,7 +11,7 @@ import ridgeserve
 from ridgeserve import Client, ConflictError, NotFoundError, RequestTimeoutError, UnusableError
 from ridgeserve.client import results
 from ridgeserve.config import Config
-from ridgeserve.modeling import reports
+from ridgeserve.model import reports
 from ridgeserve.operations import catalog, jobs
 from ridgeserve.web.app import create_app
 from tests.services import PENGUINS

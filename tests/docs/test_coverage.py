@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from ridgeserve.modeling import spec
-from ridgeserve.modeling.settings import describe
+from ridgeserve.settings import spec
+from ridgeserve.settings.parsing import describe
 from ridgeserve.web.app import routes
 from tests.docs.snippets import BLOCK, PAGES, ROOT
 

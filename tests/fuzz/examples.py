@@ -8,10 +8,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from ridgeserve.modeling.exchange import export_model
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import train
+from ridgeserve.model.export import export_model
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import from_records
+from ridgeserve.training import train
 from tests.protocols.catalogue import FIXED, RECORDS, houses
 from tests.protocols.wire import JSON_LENGTH, pack, request, tensor
 

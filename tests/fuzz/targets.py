@@ -13,17 +13,17 @@ import msgspec
 import numpy as np
 from flask import Request
 
+from ridgeserve.answers.diagnose import diagnose
+from ridgeserve.answers.explain import explain
+from ridgeserve.answers.predict import predict
 from ridgeserve.errors import RidgeserveError
-from ridgeserve.modeling.diagnosis import diagnose
-from ridgeserve.modeling.exchange import export_model, import_model
-from ridgeserve.modeling.explanation import explain
-from ridgeserve.modeling.plan import make_plan
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.settings import from_text, parse
-from ridgeserve.modeling.spec import DiagnosticsOptions, EvaluateOptions, ExplainOptions, PredictOptions, Spec
+from ridgeserve.model.export import export_model, import_model
 from ridgeserve.operations import limits
 from ridgeserve.operations.payloads import decode_json, inspect_upload, open_payload, read_upload
 from ridgeserve.operations.references import checked_alias, checked_name, parse_reference
+from ridgeserve.settings.parsing import from_text, parse
+from ridgeserve.settings.plan import make_plan
+from ridgeserve.settings.spec import DiagnosticsOptions, EvaluateOptions, ExplainOptions, PredictOptions, Spec
 from ridgeserve.tables import ReadOptions, fit_encoder, from_records, read_file, read_labels, read_parts
 from ridgeserve.web.protocols import open_inference, scoring
 from ridgeserve.web.protocols.common import settings_among

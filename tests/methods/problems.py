@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize
 
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import Problem
 from tests.reference import kernel_matrix
 
@@ -11,7 +11,7 @@ FAMILIES = ["linear", "polynomial", "rbf", "laplacian", "matern", "cosine", "chi
 
 
 def kernel(family, width=3, gamma=0.7, **parameters):
-    return Kernel((Term(family, gamma, **parameters),), (0,) * width)
+    return Kernel((named_term(family, gamma, **parameters),), (0,) * width)
 
 
 def _rows(count, weighted):

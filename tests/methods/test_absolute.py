@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from sklearn.linear_model import QuantileRegressor
 
-from ridgeserve.numerics import active_set
 from ridgeserve.numerics.problem import Problem
-from ridgeserve.numerics.solvers import absolute
+from ridgeserve.numerics.solvers.piecewise_linear import Quantile, active_set
 from tests.methods.problems import FAMILIES, codes, kernel, kinked_minimum, kinked_objective, regression
+from tests.solvers import absolute
 
 
 def assert_minimal(problem, chosen, penalty, quantile):
-    result, slopes = absolute.fit(problem, chosen, penalty, quantile=quantile), (2 * quantile - 2, 2 * quantile)
+    result, slopes = Quantile(quantile).fit(problem, chosen, penalty), (2 * quantile - 2, 2 * quantile)
     reached = kinked_objective(problem, result.expansion, penalty, *slopes)
     assert reached == pytest.approx(kinked_minimum(problem, chosen, penalty, *slopes), rel=1e-5)
     assert not result.notes
@@ -33,7 +33,7 @@ def test_the_interior_point_method_takes_over_from_an_active_set_that_does_not_s
 def test_with_no_penalty_it_is_linear_quantile_regression(quantile):
     problem = regression(200)
     peer = QuantileRegressor(quantile=quantile, alpha=0).fit(problem.features, problem.targets[:, 0], problem.weights)
-    expansion = absolute.fit(problem, kernel("linear"), 0.0, quantile=quantile).expansion
+    expansion = Quantile(quantile).fit(problem, kernel("linear"), 0.0).expansion
     np.testing.assert_allclose(expansion(problem.features)[:, 0], peer.predict(problem.features), atol=1e-5)
 
 

@@ -6,14 +6,15 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from ridgeserve.numerics import active_set, libsvm
+from ridgeserve.numerics.expansion import probabilities
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.probabilities import probabilities
 from ridgeserve.numerics.problem import NoSolutionError, Problem
-from ridgeserve.numerics.solvers import logistic, perceptron, svm
+from ridgeserve.numerics.solvers.perceptron import Perceptron
+from ridgeserve.numerics.solvers.piecewise_linear import active_set, libsvm
 from tests.methods import problems
 from tests.methods.problems import FAMILIES, classification, codes, kernel, labels_of
 from tests.reference import kernel_matrix
+from tests.solvers import logistic, perceptron, svm
 
 XOR = Problem(np.array([[1.0, 1], [-1, -1], [1, -1], [-1, 1]]), np.array([[1.0], [1], [-1], [-1]]), np.ones(4), False)
 
@@ -122,7 +123,7 @@ def test_the_perceptrons_coefficients_count_its_mistakes(intercept):
     order = np.lexsort(problem.features.T[::-1])[np.random.default_rng(0).permutation(len(problem))]
     matrix, labels = kernel_matrix(chosen, problem.features, problem.features) + intercept, problem.targets[:, 0]
     mistakes = np.zeros(len(problem))
-    for row in np.tile(order, perceptron.DEFAULT_MAX_EPOCHS):
+    for row in np.tile(order, perceptron.max_epochs):
         mistakes[row] += labels[row] * (matrix[row] @ (mistakes * labels)) <= 0
     assert mistakes.max() > 1
     assert set(result.rows) == set(np.flatnonzero(mistakes))
@@ -134,11 +135,11 @@ def test_the_perceptrons_coefficients_count_its_mistakes(intercept):
 def test_the_perceptron_is_the_same_whatever_the_order_of_the_rows():
     problem = classification(100, 3)
     by_class = problem.take(labels_of(problem).argsort())
-    first, second = (perceptron.fit(each, kernel("linear"), 0.0, max_epochs=5) for each in (problem, by_class))
+    first, second = (Perceptron(5).fit(each, kernel("linear"), 0.0) for each in (problem, by_class))
     np.testing.assert_array_equal(first.expansion(problem.features), second.expansion(problem.features))
 
 
 def test_the_perceptron_says_when_it_cannot_separate_the_classes():
     assert codes(perceptron.fit(XOR, kernel("polynomial", 2, degree=2), 0.0)) == []
-    (note,) = perceptron.fit(XOR, kernel("linear", 2), 0.0, max_epochs=7).notes
+    (note,) = Perceptron(7).fit(XOR, kernel("linear", 2), 0.0).notes
     assert (note.code, "after 7 passes" in note.message) == ("not_converged", True)

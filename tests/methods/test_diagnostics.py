@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ridgeserve.modeling.diagnostics import residual_report, spectrum_report
-from ridgeserve.numerics.linear_spectrum import linear_spectrum
+from ridgeserve.answers.diagnose import spectrum_report
 from ridgeserve.numerics.problem import Problem
-from ridgeserve.numerics.solvers import primal, ridge
+from ridgeserve.numerics.solvers.design import linear_spectrum
 from ridgeserve.numerics.spectrum import kernel_spectrum
+from ridgeserve.training.assessment import residual_report
 from tests.methods.problems import kernel, regression
 from tests.reference import kernel_matrix
+from tests.solvers import primal, ridge
 
 LINEAR = kernel("linear")
 

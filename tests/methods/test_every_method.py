@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ridgeserve.numerics import active_set, interior, newton
 from ridgeserve.numerics.folds import kfold
-from ridgeserve.numerics.kernels import Kernel, Term
-from ridgeserve.numerics.problem import NoSolutionError, refit
-from ridgeserve.numerics.solvers import absolute, logistic, perceptron, svm
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
+from ridgeserve.numerics.problem import NoSolutionError
+from ridgeserve.numerics.solvers import refit
+from ridgeserve.numerics.solvers.logistic import newton
+from ridgeserve.numerics.solvers.piecewise_linear import active_set, interior_point
 from tests.methods.problems import classification, codes, kernel, regression
 from tests.reference import kernel_matrix, one_hot
+from tests.solvers import absolute, logistic, perceptron, svm
 
 
 def each(*solvers):
-    return pytest.mark.parametrize("solver", solvers, ids=lambda solver: solver.__name__.rpartition(".")[2])
+    return pytest.mark.parametrize("solver", solvers, ids=lambda solver: type(solver).__name__)
 
 
 every_solver, penalised = each(absolute, svm, logistic, perceptron), each(absolute, svm, logistic)
@@ -60,7 +62,7 @@ def test_a_category_counts_as_its_one_hot_columns(solver, family):
     problem, levels = problem_for(solver), (0, 0, 3)
     problem.features[:, 2] = np.arange(45) % 3
     expanded = replace(problem, features=one_hot(problem.features, levels))
-    coded = solver.fit(problem, Kernel((Term(family, 0.7),), levels), 0.3).expansion(problem.features)
+    coded = solver.fit(problem, Kernel((named_term(family, 0.7),), levels), 0.3).expansion(problem.features)
     np.testing.assert_allclose(
         coded, solver.fit(expanded, kernel(family, 5), 0.3).expansion(expanded.features), 0, 1e-4
     )
@@ -90,7 +92,7 @@ def test_the_sigmoid_kernel_needs_a_penalty_above_its_negative_eigenvalues(solve
 @penalised
 @both_spaces
 def test_a_solver_that_stops_short_says_so(monkeypatch, solver, family):
-    for module in (active_set, interior, newton):
+    for module in (active_set, interior_point, newton):
         monkeypatch.setattr(module, "MOST_STEPS", 2)
     assert codes(solver.fit(problem_for(solver), kernel(family), 0.01)) == ["not_converged"]
 

@@ -6,11 +6,11 @@ from sklearn.model_selection import KFold
 from sklearn.svm import SVC
 
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import Problem
-from ridgeserve.numerics.solvers import absolute, svm
+from tests.solvers import absolute, svm
 
-KERNELS = {family: Kernel((Term(family, gamma=1.0),), (0, 0)) for family in ("linear", "rbf")}
+KERNELS = {family: Kernel((named_term(family, gamma=1.0),), (0, 0)) for family in ("linear", "rbf")}
 
 
 @pytest.mark.parametrize("family", KERNELS)

@@ -7,10 +7,10 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Matern
 
 from ridgeserve.errors import UnusableError
-from ridgeserve.numerics.posterior_fit import fit_posterior
-from ridgeserve.numerics.solvers import primal, ridge
+from ridgeserve.numerics.solvers.ridge.posterior import fit_posterior
 from tests.methods.problems import kernel, regression
 from tests.reference import kernel_matrix
+from tests.solvers import primal, ridge
 
 ROWS = np.random.default_rng(1).uniform(-1, 3, (30, 3))
 PEERS = {"rbf": RBF(1.4**-0.5), "matern": Matern(1 / 0.7), "linear": DotProduct(0, "fixed")}

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ridgeserve.numerics.solvers import primal, ridge
 from tests.methods.problems import kernel, regression
+from tests.solvers import primal, ridge
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -1,22 +1,22 @@
 import numpy as np
 import pytest
 
-from ridgeserve.numerics.gram import Gram
-from ridgeserve.numerics.kernels import Kernel, Term
-from ridgeserve.numerics.warp import Warp
+from ridgeserve.numerics.kernels.gram import Gram
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
+from ridgeserve.numerics.kernels.warp import Warp
 from tests.reference import kernel_matrix
 
 TERMS = [
-    Term("linear"),
-    Term("cosine"),
-    *(Term("polynomial", 0.3, degree=degree, coef0=-0.5) for degree in (1, 2, 3, 6)),
-    Term("sigmoid", 0.1, coef0=0.2),
-    Term("rbf", 0.4),
-    Term("laplacian", 0.4),
-    Term("chi2", 0.4),
-    *(Term("matern", 0.6, nu=nu) for nu in (0.5, 1.5, 2.5)),
+    named_term("linear"),
+    named_term("cosine"),
+    *(named_term("polynomial", 0.3, degree=degree, coef0=-0.5) for degree in (1, 2, 3, 6)),
+    named_term("sigmoid", 0.1, coef0=0.2),
+    named_term("rbf", 0.4),
+    named_term("laplacian", 0.4),
+    named_term("chi2", 0.4),
+    *(named_term("matern", 0.6, nu=nu) for nu in (0.5, 1.5, 2.5)),
 ]
-each_term = pytest.mark.parametrize("term", TERMS, ids=lambda term: f"{term.family}{term.parameters}")
+each_term = pytest.mark.parametrize("term", TERMS, ids=lambda term: str(term.family))
 
 
 def sample(count, levels, seed):
@@ -37,9 +37,9 @@ def test_values_match_scikit_learn(term, levels):
 def test_tiles_and_bands_of_a_scaled_sum_join_up():
     levels = (0, 4, 0, 50)
     terms = (
-        Term("matern", nu=0.5, weight=2.0, scales=np.array([0.5, 0.3, 0.0, 0.7])),
-        Term("laplacian", scales=np.array([0.2, 0.0, 1.0, 0.1])),
-        Term("linear", weight=0.1, scales=np.array([1.0, 2.0, 3.0, 0.5])),
+        named_term("matern", nu=0.5, weight=2.0, scales=np.array([0.5, 0.3, 0.0, 0.7])),
+        named_term("laplacian", scales=np.array([0.2, 0.0, 1.0, 0.1])),
+        named_term("linear", weight=0.1, scales=np.array([1.0, 2.0, 3.0, 0.5])),
     )
     kernel, points, rows = Kernel(terms, levels), sample(9000, levels, 0), sample(950, levels, 1)
     alpha = np.random.default_rng(2).normal(size=(9000, 2))
@@ -59,14 +59,14 @@ def test_distances_stay_accurate_for_timestamps_and_far_clusters(family, gap):
     points = 1.7e9 + np.vstack([near, near + gap])
     distance = np.abs(points - points.T)
     expected = np.exp(-0.7 * distance ** (2 if family == "rbf" else 1))
-    values = Gram(Kernel((Term(family, 0.7, nu=0.5),), (0,)), points).block(points)
+    values = Gram(Kernel((named_term(family, 0.7, nu=0.5),), (0,)), points).block(points)
     np.testing.assert_allclose(values, expected, rtol=0, atol=2e-11)
 
 
 def test_an_unseen_category_differs_from_every_level():
     for count in (3, 40):
         points = np.array([[0.0], [2.0]])
-        values = Gram(Kernel((Term("rbf", 0.5),), (count,)), points).block(np.array([[-1.0]]))
+        values = Gram(Kernel((named_term("rbf", 0.5),), (count,)), points).block(np.array([[-1.0]]))
         np.testing.assert_allclose(values, np.exp([[-1.0, -1.0]]))
 
 

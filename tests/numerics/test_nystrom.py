@@ -1,23 +1,22 @@
 import numpy as np
 import pytest
 
-from ridgeserve.numerics import moments
-from ridgeserve.numerics.center_basis import CenterBasis
-from ridgeserve.numerics.centers import LEAST_ROWS_A_CENTER_TO_AIM, choose_centers
 from ridgeserve.numerics.folds import forward, holdout, kfold
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import NoSolutionError, Problem
 from ridgeserve.numerics.solvers import nystrom
-from ridgeserve.numerics.solvers.nystrom import Nystrom
+from ridgeserve.numerics.solvers.nystrom import Nystrom, moments
+from ridgeserve.numerics.solvers.nystrom.basis import CenterBasis
+from ridgeserve.numerics.solvers.nystrom.centers import LEAST_ROWS_A_CENTER_TO_AIM, choose_centers
 from tests.reference import kernel_matrix, ridge_predictions
 
 LEVELS = (0, 0, 3)
 TERMS = {
-    "rbf": (Term("rbf", gamma=0.5),),
-    "flat rbf": (Term("rbf", gamma=0.003),),
-    "laplacian": (Term("laplacian", gamma=0.3),),
-    "low rank": (Term("polynomial", degree=2),),
-    "sum": (Term("matern", gamma=0.01), Term("linear", weight=5.0)),
+    "rbf": (named_term("rbf", gamma=0.5),),
+    "flat rbf": (named_term("rbf", gamma=0.003),),
+    "laplacian": (named_term("laplacian", gamma=0.3),),
+    "low rank": (named_term("polynomial", degree=2),),
+    "sum": (named_term("matern", gamma=0.01), named_term("linear", weight=5.0)),
 }
 RBF = Kernel(TERMS["rbf"], LEVELS)
 
@@ -92,7 +91,7 @@ def test_a_fit_extends_a_fold_to_all_rows_unless_that_had_too_few_for_the_centre
 
 
 def test_the_held_out_error_of_a_sharp_kernel_and_a_small_penalty_is_that_of_new_rows():
-    random, kernel = np.random.default_rng(0), Kernel((Term("laplacian", gamma=1.0),), (0,) * 6)
+    random, kernel = np.random.default_rng(0), Kernel((named_term("laplacian", gamma=1.0),), (0,) * 6)
     features = random.normal(size=(5_000, 6))
     table = Problem(features, np.sin(features[:, :1]) + random.normal(size=(5_000, 1)), np.ones(5_000), True)
     known, new, solver = table.take(slice(2_000)), table.take(slice(2_000, None)), Nystrom(400, seed=0)
@@ -144,20 +143,20 @@ def test_a_weight_of_two_equals_a_doubled_row(count):
 def test_centres_reach_a_small_distant_cluster_that_a_plain_draw_would_often_miss():
     features = np.random.default_rng(0).normal(0, 0.1, (400, 1))
     features[:4] += 30
-    problem, kernel = Problem(features, features, np.ones(400), True), Kernel((Term("rbf"),), (0,))
+    problem, kernel = Problem(features, features, np.ones(400), True), Kernel((named_term("rbf"),), (0,))
     assert all(choose_centers(problem, kernel, 50, seed).min() < 4 for seed in range(20))
 
 
 def test_on_a_long_table_centres_gather_where_the_target_has_detail():
     features = np.random.default_rng(0).uniform(0, 10, (5_000, 2))
-    in_corner, kernel = (features < 3).all(axis=1), Kernel((Term("rbf", gamma=2.0),), (0, 0))
+    in_corner, kernel = (features < 3).all(axis=1), Kernel((named_term("rbf", gamma=2.0),), (0, 0))
     problem = Problem(features, (in_corner * np.sin(2 * features.sum(axis=1)))[:, None], np.ones(5_000), True)
     assert in_corner[choose_centers(problem, kernel, 100, seed=0)].mean() > 2 * in_corner.mean()
 
 
 def test_centres_that_have_seen_targets_do_not_flatter_leave_one_out():
     random, ratios = np.random.default_rng(0), []
-    kernel = Kernel((Term("rbf", gamma=0.5),), (0,) * 5)
+    kernel = Kernel((named_term("rbf", gamma=0.5),), (0,) * 5)
     for seed in range(10):
         noise = Problem(random.normal(size=(2_000, 5)), random.normal(size=(2_000, 1)), np.ones(2_000), True)
         solver = Nystrom(2_000 // LEAST_ROWS_A_CENTER_TO_AIM, seed)
@@ -172,7 +171,10 @@ def test_a_well_conditioned_kernel_is_hardly_whitened():
     assert len(basis.lead) < 10 < len(basis) == 200
 
 
-@pytest.mark.parametrize("term", [Term("rbf"), Term("rbf", gamma=1e-30), Term("polynomial", degree=1), Term("cosine")])
+@pytest.mark.parametrize(
+    "term",
+    [named_term("rbf"), named_term("rbf", gamma=1e-30), named_term("polynomial", degree=1), named_term("cosine")],
+)
 @pytest.mark.parametrize("scale", [0.0, 1e150])
 def test_aiming_survives_flat_kernels_and_targets_of_any_size(term, scale):
     features = np.random.default_rng(0).normal(size=(600, 1))
@@ -182,7 +184,7 @@ def test_aiming_survives_flat_kernels_and_targets_of_any_size(term, scale):
 
 def test_a_kernel_of_zeros_leaves_the_mean():
     problem = Problem(np.zeros((30, 1)), np.arange(30.0)[:, None], np.ones(30), True)
-    fit = Nystrom(5, seed=0).fit(problem, Kernel((Term("cosine"),), (0,)), 0.0)
+    fit = Nystrom(5, seed=0).fit(problem, Kernel((named_term("cosine"),), (0,)), 0.0)
     assert fit.expansion(np.ones((1, 1))) == pytest.approx(14.5)
 
 

@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
-from ridgeserve.numerics import refinement
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import Problem
-from ridgeserve.numerics.solvers import ridge
-from ridgeserve.numerics.system import System
+from ridgeserve.numerics.solvers.ridge import refinement
+from ridgeserve.numerics.solvers.system import System
 from tests.reference import kernel_matrix, ridge_predictions
+from tests.solvers import ridge
 
 
 def system_of(family, gamma, weight=1.0, unit=1.0):
     rng = np.random.default_rng(0)
     targets = np.column_stack([unit * rng.normal(size=300), np.zeros(300)])
     problem = Problem(rng.normal(size=(300, 3)), targets, weight * rng.uniform(0.1, 5, 300), True)
-    return System(problem, Kernel((Term(family, gamma),), (0, 0, 0)))
+    return System(problem, Kernel((named_term(family, gamma),), (0, 0, 0)))
 
 
 @pytest.mark.parametrize(("family", "gamma"), [("rbf", 0.01), ("rbf", 50), ("matern", 1)])

@@ -2,17 +2,18 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 
-from ridgeserve.numerics.banded import WIDTH
 from ridgeserve.numerics.folds import Fold, kfold
-from ridgeserve.numerics.kernels import Kernel, Term
-from ridgeserve.numerics.problem import NoSolutionError, Problem, refit
-from ridgeserve.numerics.solvers import primal, ridge, ridge_path
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
+from ridgeserve.numerics.problem import NoSolutionError, Problem
+from ridgeserve.numerics.solvers import refit
+from ridgeserve.numerics.solvers.ridge.banded import WIDTH
 from tests.reference import ridge_predictions
+from tests.solvers import primal, ridge
 
 LEVELS = (0, 0, 3)
-RBF, LINEAR = Kernel((Term("rbf", 0.5),), LEVELS), Kernel((Term("linear"),), LEVELS)
+RBF, LINEAR = Kernel((named_term("rbf", 0.5),), LEVELS), Kernel((named_term("linear"),), LEVELS)
 SOLVERS = [
-    pytest.param(ridge.fit, ridge_path.validate, RBF, id="dual"),
+    pytest.param(ridge.fit, ridge.validate, RBF, id="dual"),
     pytest.param(primal.fit, primal.validate, LINEAR, id="primal"),
 ]
 
@@ -33,8 +34,9 @@ def test_predictions_match_kernel_ridge(family):
     rng = np.random.default_rng(1)
     features, rows, targets = rng.random((200, 4)), rng.random((20, 4)), rng.normal(size=(200, 2))
     weights = rng.uniform(0.5, 2, 200)
-    kernel = Kernel((Term(family, 0.05 if family == "sigmoid" else 0.7),), (0,) * 4)
-    peer = KernelRidge(alpha=0.5, kernel=family, gamma=kernel.terms[0].gamma).fit(features, targets, weights)
+    gamma = 0.05 if family == "sigmoid" else 0.7
+    kernel = Kernel((named_term(family, gamma),), (0,) * 4)
+    peer = KernelRidge(alpha=0.5, kernel=family, gamma=gamma).fit(features, targets, weights)
     expansion = ridge.fit(Problem(features, targets, weights, False), kernel, 0.5).expansion
     np.testing.assert_allclose(expansion(rows), peer.predict(rows), rtol=0, atol=1e-9)
 
@@ -66,7 +68,7 @@ def test_fits_and_folds_match_the_bordered_system(fit, validate, kernel, interce
 def test_a_fold_wider_than_the_band_matches_the_bordered_system(count):
     problem, penalties = make_problem(count + 10), np.geomspace(1e-3, 100, 8)
     fold = Fold(np.arange(count), np.arange(count, count + 10))
-    (trial,) = ridge_path.validate(problem, RBF, penalties, [fold])
+    (trial,) = ridge.validate(problem, RBF, penalties, [fold])
     expected = [ridge_predictions(problem.take(fold.train), RBF, p, problem.features[fold.test]) for p in penalties]
     np.testing.assert_allclose(trial.predicted, expected, atol=1e-8)
 
@@ -88,7 +90,7 @@ def test_validation_at_zero_penalty_with_duplicates_equals_refitting(fit, valida
 @pytest.mark.parametrize("gamma", [0.5, 900.0])
 def test_zero_penalty_gives_the_least_norm_coefficients(gamma):
     features, targets = np.array([[0.1], [0.1], [1.3], [2.0]]), np.array([[1.0], [3.0], [5.0], [4.0]])
-    result = ridge.fit(Problem(features, targets, np.ones(4), False), Kernel((Term("rbf", gamma),), (0,)), 0.0)
+    result = ridge.fit(Problem(features, targets, np.ones(4), False), Kernel((named_term("rbf", gamma),), (0,)), 0.0)
     matrix = np.exp(-gamma * (features - features.T) ** 2)
     np.testing.assert_allclose(result.expansion.alpha, np.linalg.pinv(matrix) @ targets, atol=1e-9)
     assert [note.code for note in result.notes] == ["least_norm"]
@@ -97,7 +99,7 @@ def test_zero_penalty_gives_the_least_norm_coefficients(gamma):
 def test_primal_least_squares_is_least_norm_and_ignores_column_units():
     rng = np.random.default_rng(3)
     features, targets = rng.normal(size=(30_000, 3)), rng.normal(size=(30_000, 1))
-    kernel = Kernel((Term("linear"),), (0,) * 4)
+    kernel = Kernel((named_term("linear"),), (0,) * 4)
     repeated = np.column_stack([features, features[:, 0] + features[:, 1]])
     result = primal.fit(Problem(repeated, targets, np.ones(30_000), False), kernel, 0.0)
     np.testing.assert_allclose(result.expansion.alpha, np.linalg.pinv(repeated, 1e-10) @ targets, atol=1e-12)
@@ -110,14 +112,14 @@ def test_primal_least_squares_is_least_norm_and_ignores_column_units():
 
 def test_an_indefinite_matrix_is_refused_and_skipped():
     problem = Problem(np.array([[1.0], [2.0], [3.0]]), np.array([[1.0], [2.0], [3.0]]), np.ones(3), False)
-    kernel = Kernel((Term("sigmoid", 1.0, coef0=0.0),), (0,))
+    kernel = Kernel((named_term("sigmoid", 1.0, coef0=0.0),), (0,))
     with pytest.raises(NoSolutionError, match="sigmoid"):
         ridge.fit(problem, kernel, 0.1)
-    (trial,) = ridge_path.validate(problem, kernel, np.array([0.1, 5.0]), None)
+    (trial,) = ridge.validate(problem, kernel, np.array([0.1, 5.0]), None)
     assert np.isfinite(trial.predicted).all(axis=(1, 2)).tolist() == [False, True]
 
 
-@pytest.mark.parametrize(("fit", "kernel"), [(ridge.fit, Term("polynomial")), (primal.fit, Term("linear"))])
+@pytest.mark.parametrize(("fit", "kernel"), [(ridge.fit, named_term("polynomial")), (primal.fit, named_term("linear"))])
 def test_overflow_is_refused(fit, kernel):
     problem = Problem(np.array([[1e200], [-2e200]]), np.array([[1.0], [2.0]]), np.ones(2), True)
     with pytest.raises(NoSolutionError, match="overflows"):

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from ridgeserve.config import Config
-from ridgeserve.modeling.reports import Prediction
+from ridgeserve.model.reports import Prediction
 from ridgeserve.operations.logs import JsonFormatter
 from ridgeserve.operations.service import Service
 from ridgeserve.operations.service.metrics import MOST_MODELS

@@ -37,7 +37,7 @@ class DaskProcesses:
     def add_workers(self, count):
         flags = ["--nthreads", "1", "--no-nanny", "--memory-limit", "0", "--dashboard-address", "127.0.0.1:0"]
         # Without the preload, a worker's first task would pay for the imports.
-        flags += ["--preload", "ridgeserve.modeling.training", "--local-directory", self._folder.name]
+        flags += ["--preload", "ridgeserve.training", "--local-directory", self._folder.name]
         self.workers += [self._start("worker", *flags) for _ in range(count)]
         if alive := sum(worker.poll() is None for worker in self.workers):
             with Client(self.address, set_as_default=False) as client:

@@ -13,11 +13,11 @@ from distributed import Client, get_task_stream
 from ridgeserve.cluster import connected
 from ridgeserve.config import Config
 from ridgeserve.errors import UnavailableError
-from ridgeserve.modeling.progress import silent
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import cross_validate, train
-from ridgeserve.numerics.workers import THIS_PROCESS
+from ridgeserve.numerics.parallel import THIS_PROCESS
+from ridgeserve.progress import silent
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import from_matrix
+from ridgeserve.training import cross_validate, train
 from tests.scale.dask_processes import DaskProcesses
 from tests.services import COMMAND, PENGUINS, Served, clean_environment, eventually, in_process, ok, refused
 

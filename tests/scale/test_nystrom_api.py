@@ -8,9 +8,9 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from ridgeserve.config import Config
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import train
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.tables import from_matrix
+from ridgeserve.training import train
 from tests.services import PENGUINS, eventually, in_process, ok, refused
 
 NOISE = 0.1

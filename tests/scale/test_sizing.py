@@ -2,9 +2,9 @@
 
 import pytest
 
-from ridgeserve.modeling.plan import make_plan
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.tuning.sizing import Size, sized
+from ridgeserve.settings.plan import make_plan
+from ridgeserve.settings.spec import parse_spec
+from ridgeserve.training.sizing import Size, sized
 
 GB = 2**30
 
@@ -33,3 +33,8 @@ def test_more_effort_and_more_memory_buy_more_centres(rows):
 
 def test_a_linear_kernel_is_exact_at_any_number_of_rows():
     assert centers(5_000_000, kernel="linear") is None
+
+
+@pytest.mark.parametrize("method", ["logistic", "svm", "absolute"])
+def test_every_linear_method_is_sized_by_its_features_and_not_by_a_kernel_matrix(method):
+    assert centers(60_000, GB, kernel="linear", method=method) is None

@@ -1,9 +1,9 @@
 import numpy as np
 
-from ridgeserve.modeling.tuning.widening import widened
-from ridgeserve.numerics.kernels import Kernel, Term
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import Problem
 from ridgeserve.numerics.solvers.nystrom import Nystrom
+from ridgeserve.training.learning.centers import widened
 
 CENTERS, PENALTY = 240, 0.01
 
@@ -16,7 +16,7 @@ def waves(rows, seed):
 
 
 def rbf(scale):
-    return Kernel((Term("rbf", scales=np.full(3, scale)),), (0,) * 3)
+    return Kernel((named_term("rbf", scales=np.full(3, scale)),), (0,) * 3)
 
 
 def test_a_kernel_too_sharp_for_its_centres_is_widened_and_predicts_new_rows_better():

@@ -9,7 +9,7 @@ import click
 class WithSettings(click.Command):
     """A command whose callback gets `settings`, a query string's worth of them.
 
-    `settings` names a type in modeling.spec, which is imported only once this command is chosen.
+    `settings` names a type in settings.spec, which is imported only once this command is chosen.
     """
 
     def __init__(self, *args: Any, settings: str, **kwargs: Any) -> None:
@@ -27,8 +27,8 @@ class WithSettings(click.Command):
 
     @cached_property
     def _flags(self) -> dict[str, click.Option]:
-        from ridgeserve.modeling import spec
-        from ridgeserve.modeling.settings import describe
+        from ridgeserve.settings import spec
+        from ridgeserve.settings.parsing import describe
 
         settings = describe(getattr(spec, self._kind))
         flags = {name: _flag(name, setting.description, setting.is_flag) for name, setting in settings.items()}

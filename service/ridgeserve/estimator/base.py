@@ -12,15 +12,15 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from ridgeserve import training
+from ridgeserve.answers.predict import predict
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import TooLargeError, UnusableError
 from ridgeserve.estimator.inputs import distinct_rows, fold_numbers, is_splitter, read_features, read_weights
-from ridgeserve.modeling import training
-from ridgeserve.modeling.exchange import export_model
-from ridgeserve.modeling.model import Model
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.reports import Prediction
-from ridgeserve.modeling.spec import Spec, parse_spec
+from ridgeserve.model.export import export_model
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import Prediction
+from ridgeserve.settings.spec import Spec, parse_spec
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.tables.formats.frames import Frame
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from ridgeserve.arrays import Floats
 from ridgeserve.estimator.base import Columns, KernelEstimator, Numbers, as_value_errors
-from ridgeserve.modeling.outputs import chosen_classes
+from ridgeserve.model.target import chosen_classes
 from ridgeserve.tables.formats.frames import Frame, plain, target_frame
 
 
@@ -94,7 +94,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             model = self._fit(X, Frame({name: column}), "classification", sample_weight, groups)
         # A class whose rows all have weight 0 is not among the model's.
         index_of = {plain(column[row]): index for index, row in enumerate(first)}
-        self.classes_ = classes[[index_of[label] for label in model.outputs.classes or ()]]
+        self.classes_ = classes[[index_of[label] for label in model.target.classes]]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from ridgeserve.arrays import Floats
-from ridgeserve.numerics.gram import Gram
-from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.kernels.gram import Gram
+from ridgeserve.numerics.kernels.kernel import Kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,3 +26,12 @@ class Expansion:
     def __call__(self, rows: Floats, closest: Floats | None = None) -> Floats:
         """rows × outputs. An overflow shows as ∞ or NaN. For `closest`, see `Gram.dot`."""
         return self.gram.dot(rows, self.alpha, closest) + self.intercept
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def probabilities(scores: Floats) -> Floats:
+    """The last axis goes from outputs to classes. A single output is the log-odds of the second class."""
+    if scores.shape[-1] == 1:
+        scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Ways of cutting rows into a part to fit on and a part to score on."""
+"""Ways of choosing rows: folds to fit and to score on, seeded samples, and the distinct ones."""
 
 import heapq
 import math
@@ -54,3 +54,15 @@ def forward(times: Floats, count: int) -> list[Fold]:
 
 def _order(count: int, seed: int | None) -> Indices:
     return np.arange(count) if seed is None else np.random.RandomState(seed).permutation(count)
+
+
+def sample_rows(count: int, most: int, seed: int) -> Indices:
+    """Up to `most` different rows of `count`, in random order."""
+    return np.random.default_rng(seed).choice(count, min(count, most), replace=False)
+
+
+def distinct_rows(rows: Floats) -> tuple[Indices, Indices]:
+    """Where each distinct row first occurs, and each row's number among the distinct ones."""
+    as_bytes = np.ascontiguousarray(rows + 0.0).view(f"V{rows.itemsize * rows.shape[1]}")  # −0.0 + 0.0 is 0.0
+    _, first, numbers = np.unique(as_bytes.ravel(), return_index=True, return_inverse=True)
+    return first, numbers

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgeserve.arrays import Floats
-from ridgeserve.numerics.categories import expand_categories
 from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.kernels.categories import expand_categories
 
 BLOCK_VALUES = 1_000_000
 # The triangular factor is multiplied in strips of this many rows, which skips most of its zeros.
@@ -46,7 +46,7 @@ class Posterior:
 
     def check(self, expansion: Expansion) -> None:
         """Raise ValueError unless this posterior has the shape of one that was fitted with `expansion`."""
-        width = sum(max(count, 1) for count in expansion.kernel.levels)
+        width = expansion.kernel.width
         columns = len(expansion.points) if self.center is None else width
         if self.factor.shape[1] != columns or len(self.prior_variance) != expansion.alpha.shape[1]:
             raise ValueError("the posterior does not match the model's points, features or targets")

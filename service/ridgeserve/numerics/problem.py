@@ -1,6 +1,5 @@
 """What solvers take and what they give."""
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -12,7 +11,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.kernels.kernel import Kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +60,6 @@ class NoSolutionError(UnusableError):
     """This kernel and penalty cannot be fitted; a search skips them."""
 
 
-Fitter = Callable[[Problem, Kernel, float], Fit]
-# Folds of None mean leave-one-out.
-Validator = Callable[[Problem, Kernel, Floats, Sequence[Fold] | None], Iterator[Trial]]
-
-
 def overflow_error(kernel: Kernel) -> NoSolutionError:
     return NoSolutionError(
         "overflow",
@@ -89,15 +83,3 @@ def least_norm_note(penalty: float) -> Note:
         f"The kernel matrix is singular and {cause}, so this is the least-norm solution. "
         "A larger `lambda` usually predicts better.",
     )
-
-
-def refit(fit: Fitter, problem: Problem, kernel: Kernel, penalties: Floats, fold: Fold) -> Trial:
-    """Validate the plain way: fit afresh for each penalty."""
-    outputs = np.full((len(penalties), len(problem), problem.targets.shape[1]), np.nan)
-    training = problem.take(fold.train)
-    for index, penalty in enumerate(penalties):
-        try:
-            outputs[index] = fit(training, kernel, float(penalty)).expansion(problem.features)
-        except NoSolutionError:
-            continue
-    return Trial(fold, outputs[:, fold.train], outputs[:, fold.test])

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgeserve.arrays import Floats
-from ridgeserve.numerics.gram import Gram
-from ridgeserve.numerics.kernels import Kernel
-from ridgeserve.numerics.measures import EPSILON
+from ridgeserve.arrays import EPSILON, Floats
+from ridgeserve.numerics.kernels.gram import Gram
+from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.posterior import observations
 from ridgeserve.numerics.problem import Problem, overflow_error
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ridgeserve.errors import NotFoundError
-from ridgeserve.modeling import artifact
-from ridgeserve.modeling.description import comparison_notes
-from ridgeserve.modeling.exchange import import_model
-from ridgeserve.modeling.model import Model
-from ridgeserve.modeling.reports import ModelInfo
+from ridgeserve.model import artifact
+from ridgeserve.model.description import comparison_notes
+from ridgeserve.model.export import import_model
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import ModelInfo
 from ridgeserve.operations.references import checked_alias, checked_name, parse_reference
 from ridgeserve.operations.storage import translated
 from ridgeserve_store import Missing, Store, Version

@@ -76,7 +76,7 @@ def _every_version(store: Store) -> Iterator[Version]:
 
 def _problem(store: Store, version: Version) -> Json | None:
     # Imported here so that a backup does not wait for SciPy.
-    from ridgeserve.modeling import artifact
+    from ridgeserve.model import artifact
 
     try:
         with store.blobs.open(version.blob) as file:

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 import msgspec
 
 from ridgeserve.errors import TooLargeError, UnreadableError
-from ridgeserve.modeling.inputs import is_data, no_data_error, table_from
 from ridgeserve.operations.limits import check_nesting, too_deep
+from ridgeserve.settings.inputs import is_data, no_data_error, table_from
 from ridgeserve.tables import Encoder, ReadOptions, Table, read_file, read_parts
 
 # Small bodies are held in memory, and large ones in a temporary file.

@@ -13,8 +13,10 @@ from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.kernels import Kernel, Term
-from ridgeserve.numerics.problem import Fitter, NoSolutionError, Problem
+from ridgeserve.numerics.kernels.kernel import Kernel, named_term
+from ridgeserve.numerics.problem import NoSolutionError, Problem
+from ridgeserve.numerics.solvers import Fitter
+from ridgeserve.settings.methods import METHODS
 
 MOST_POINTS = 200
 CURVE_GRID = np.linspace(-1, 1, 201)
@@ -33,7 +35,7 @@ class _Sketch(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     degree: Annotated[int, Meta(ge=1, le=12)] = 3
 
     def kernel_on(self, features: int) -> Kernel:
-        return Kernel((Term(self.kernel, self.gamma, self.degree),), (0,) * features)
+        return Kernel((named_term(self.kernel, self.gamma, degree=self.degree),), (0,) * features)
 
 
 class CurveSketch(_Sketch, kw_only=True):
@@ -94,8 +96,8 @@ class Boundaries(msgspec.Struct):
 
 
 def fit_curve(sketch: CurveSketch) -> Curve:
-    from ridgeserve.numerics.posterior_fit import fit_posterior
-    from ridgeserve.numerics.solvers import ridge
+    from ridgeserve.numerics.solvers.ridge import ExactRidge
+    from ridgeserve.numerics.solvers.ridge.posterior import fit_posterior
 
     problem, kernel, grid = _problem(np.array(sketch.points)), sketch.kernel_on(1), CURVE_GRID[:, None]
     errors = _errors(sketch, PENALTIES if sketch.penalty is None else np.append(PENALTIES, sketch.penalty))
@@ -103,7 +105,7 @@ def fit_curve(sketch: CurveSketch) -> Curve:
     chosen = errors[-1]
     if sketch.penalty is None:
         chosen = min(path, key=lambda each: np.inf if each.cv is None else each.cv)
-    expansion, _, notes = ridge.fit(problem, kernel, chosen.penalty)
+    expansion, _, notes = ExactRidge().fit(problem, kernel, chosen.penalty)
     return Curve(
         grid=CURVE_GRID.tolist(),
         fit=expansion(grid)[:, 0].tolist(),
@@ -118,13 +120,12 @@ def fit_curve(sketch: CurveSketch) -> Curve:
 
 
 def fit_boundaries(sketch: BoundarySketch) -> Boundaries:
-    from ridgeserve.numerics.solvers import logistic, perceptron, svm
-
     problem = _problem(np.array(sketch.points, dtype=np.float64))
     if not np.ptp(problem.targets):
         raise UnusableError("one_class", "All the `points` are of one class. Add a point of the other.")
-    fitters = (perceptron.fit, svm.fit, logistic.fit)
-    return Boundaries(PLANE_GRID.tolist(), *(_boundary(fit, problem, sketch, fit is svm.fit) for fit in fitters))
+    solvers = {name: METHODS[name]().solvers()[0] for name in ("perceptron", "svm", "logistic")}
+    drawn = (_boundary(solver.fit, problem, sketch, name == "svm") for name, solver in solvers.items())
+    return Boundaries(PLANE_GRID.tolist(), *drawn)
 
 
 def _problem(points: Floats) -> Problem:
@@ -132,13 +133,13 @@ def _problem(points: Floats) -> Problem:
 
 
 def _errors(sketch: CurveSketch, penalties: Floats) -> list[Errors]:
-    from ridgeserve.numerics.solvers import ridge_path
+    from ridgeserve.numerics.solvers.ridge import ExactRidge
 
     everything, kernel = _problem(np.array(sketch.points + sketch.test)), sketch.kernel_on(1)
     fold = Fold(*np.split(np.arange(len(everything)), [len(sketch.points)]))
     training, test = everything.take(fold.train), everything.take(fold.test)
-    (left_out,) = ridge_path.validate(training, kernel, penalties, None)
-    (held_out,) = ridge_path.validate(everything, kernel, penalties, [fold])
+    (left_out,) = ExactRidge().validate(training, kernel, penalties, None)
+    (held_out,) = ExactRidge().validate(everything, kernel, penalties, [fold])
     columns = _mse(held_out.fitted, training), _mse(left_out.predicted, training), _mse(held_out.predicted, test)
     return [Errors(*row) for row in zip(penalties.tolist(), *columns, strict=True)]
 

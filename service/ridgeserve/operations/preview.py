@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from ridgeserve.errors import UnusableError
-from ridgeserve.modeling.inputs import table_from
 from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import Payload
+from ridgeserve.settings.inputs import table_from
 from ridgeserve.tables import ReadOptions, Table, read_parts
 from ridgeserve.tables.inference import infer
 from ridgeserve.tables.selection import left_out_note, reason_to_leave_out

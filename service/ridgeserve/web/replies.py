@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 import msgspec
 from flask import Request, Response
 
-from ridgeserve.modeling.prediction import ROW_FIELDS
-from ridgeserve.modeling.reports import Prediction
+from ridgeserve.answers.predict import ROW_FIELDS
+from ridgeserve.model.reports import Prediction
 from ridgeserve.notes import Note
 from ridgeserve.web.environ import temporary_file, using_temporary_files
 

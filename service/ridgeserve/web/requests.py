@@ -13,8 +13,8 @@ from flask import Request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from ridgeserve.errors import UnreadableError, UnusableError
-from ridgeserve.modeling.settings import from_text, parse
 from ridgeserve.operations.payloads import Body, Payload, decode_json, open_payload
+from ridgeserve.settings.parsing import from_text, parse
 from ridgeserve.web.environ import temporary_file, using_temporary_files
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)

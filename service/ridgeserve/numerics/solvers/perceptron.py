@@ -5,6 +5,7 @@ separated never settle, so then the result is the state that had the fewest trai
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,10 @@ from ridgeserve.arrays import Floats
 from ridgeserve.notes import Note
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.iterative import Path, checked, kernel_matrix, sweep, without_idle_points
-from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Fit, Problem, Trial
-
-MATRICES = 1.1
-DEFAULT_MAX_EPOCHS = 100
+from ridgeserve.numerics.solvers import Solver, Workload
+from ridgeserve.numerics.solvers.iterative import Path, checked, kernel_matrix, sweep, without_idle_points
 
 
 class _State(NamedTuple):
@@ -26,22 +25,28 @@ class _State(NamedTuple):
     alpha: Floats
 
 
-@np.errstate(all="ignore")
-def fit(problem: Problem, kernel: Kernel, penalty: float, *, max_epochs: int = DEFAULT_MAX_EPOCHS) -> Fit:
-    course = _Course(problem, kernel, max_epochs)
-    alpha, intercept, errors = course.train(problem.weights)
-    expansion = Expansion(kernel, problem.features[course.rows], alpha, intercept)
-    notes = (_not_converged_note(max_epochs),) if errors else ()
-    return without_idle_points(checked(Fit(expansion, course.rows, notes), converged=True, unit=np.inf))
+@dataclass(frozen=True)
+class Perceptron(Solver):
+    max_epochs: int
+
+    def memory(self, kernel: Kernel, workload: Workload) -> float:
+        return 8 * 1.1 * workload.rows**2
+
+    @np.errstate(all="ignore")
+    def fit(self, problem: Problem, kernel: Kernel, penalty: float) -> Fit:
+        epochs = _Epochs(problem, kernel, self.max_epochs)
+        alpha, intercept, errors = epochs.train(problem.weights)
+        expansion = Expansion(kernel, problem.features[epochs.rows], alpha, intercept)
+        notes = (_not_converged_note(self.max_epochs),) if errors else ()
+        return without_idle_points(checked(Fit(expansion, epochs.rows, notes), converged=True, unit=np.inf))
+
+    def validate(
+        self, problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold] | None
+    ) -> Iterator[Trial]:
+        yield from sweep(problem, penalties, folds, _Epochs(problem, kernel, self.max_epochs).start)
 
 
-def validate(
-    problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold], *, max_epochs: int = DEFAULT_MAX_EPOCHS
-) -> Iterator[Trial]:
-    yield from sweep(problem, penalties, folds, _Course(problem, kernel, max_epochs).start)
-
-
-class _Course:
+class _Epochs:
     """The distinct `rows` in a shuffled order that depends only on their values.
 
     In a table's own order, which is often by class, the perceptron would forget one class as it learnt the next.

@@ -9,38 +9,59 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ridgeserve.arrays import Floats
-from ridgeserve.numerics.categories import unit_vectors
-from ridgeserve.numerics.design import Design
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
-from ridgeserve.numerics.kernels import Kernel
+from ridgeserve.numerics.kernels.categories import expand_categories, unit_vectors
+from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Fit, Problem, Trial, least_norm_note, overflow_error
+from ridgeserve.numerics.solvers import Solver, Workload
+from ridgeserve.numerics.solvers.design import Design, design_bytes
+
+# A linear model of more values than this keeps its weights alone, and stays small.
+MOST_DUAL_VALUES = 1_000_000
+
+# Past this many expanded features, a fit with fewer rows than that is solved in the dual.
+MOST_COLUMNS_BEYOND_ROWS = 4_000
 
 # Closer to a leverage of 1 than this, r/(1 − h) is mostly rounding, and the row is refitted instead.
 LEAST_LEVERAGE_GAP = 1e-7
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def fit(problem: Problem, kernel: Kernel, penalty: float) -> Fit:
-    design = Design(problem, kernel)
-    weights = design.coefficients(np.array([penalty]))[0]
-    intercept = problem.offset - design.center @ weights
-    if not (np.isfinite(weights).all() and np.isfinite(intercept).all()):
-        raise overflow_error(kernel)
-    undetermined = penalty == 0 and len(design.svd[1]) < design.width
-    expansion = Expansion(kernel, unit_vectors(kernel.levels), weights, intercept)
-    return Fit(expansion, None, (least_norm_note(penalty),) if undetermined else ())
+class PrimalRidge(Solver):
+    def suits(self, kernel: Kernel, rows: int) -> bool:
+        return kernel.is_plain_linear and kernel.width <= max(rows, MOST_COLUMNS_BEYOND_ROWS)
 
+    def is_quadratic(self, kernel: Kernel, rows: int) -> bool:
+        return False
 
-def validate(problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold] | None) -> Iterator[Trial]:
-    for fold in [None] if folds is None else folds:
-        with np.errstate(all="ignore"):
-            if fold is None:
-                trial = _leave_one_out(problem, kernel, penalties)
-            else:
-                outputs = _outputs(Design(problem.take(fold.train), kernel), penalties, problem.features)
-                trial = Trial(fold, outputs[:, fold.train], outputs[:, fold.test])
-        yield trial
+    def sweeps_cheaply(self, rows: int, leave_one_out: bool) -> bool:
+        return True
+
+    def memory(self, kernel: Kernel, workload: Workload) -> float:
+        return design_bytes(kernel, workload.rows)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def fit(self, problem: Problem, kernel: Kernel, penalty: float) -> Fit:
+        design = Design(problem, kernel)
+        weights = design.coefficients(np.array([penalty]))[0]
+        intercept = problem.offset - design.center @ weights
+        if not (np.isfinite(weights).all() and np.isfinite(intercept).all()):
+            raise overflow_error(kernel)
+        undetermined = penalty == 0 and len(design.svd[1]) < design.width
+        expansion = Expansion(kernel, unit_vectors(kernel.levels), weights, intercept)
+        return Fit(expansion, None, (least_norm_note(penalty),) if undetermined else ())
+
+    def validate(
+        self, problem: Problem, kernel: Kernel, penalties: Floats, folds: Sequence[Fold] | None
+    ) -> Iterator[Trial]:
+        for fold in [None] if folds is None else folds:
+            with np.errstate(all="ignore"):
+                if fold is None:
+                    trial = _leave_one_out(problem, kernel, penalties)
+                else:
+                    outputs = _outputs(Design(problem.take(fold.train), kernel), penalties, problem.features)
+                    trial = Trial(fold, outputs[:, fold.train], outputs[:, fold.test])
+            yield trial
 
 
 def _outputs(design: Design, penalties: Floats, features: Floats) -> Floats:
@@ -79,3 +100,16 @@ def _leave_one_out(problem: Problem, kernel: Kernel, penalties: Floats) -> Trial
             without = Design(problem.take(np.delete(rows, row)), kernel)
             predicted[:, [row]] = _outputs(without, penalties, problem.features[[row]])
     return Trial(Fold(rows, rows), fitted, predicted)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def dual_form(primal: Expansion, problem: Problem, ridge_penalty: float) -> Expansion | None:
+    """Linear weights as a sum over training rows: ridge's own α where λ > 0, else the least-norm α."""
+    if len(problem) * len(primal.points) > MOST_DUAL_VALUES:
+        return None
+    if ridge_penalty > 0:
+        alpha = problem.weights[:, None] * (problem.targets - primal(problem.features)) / ridge_penalty
+    else:
+        columns = expand_categories(problem.features, primal.kernel.levels)
+        alpha = np.linalg.lstsq((columns - problem.intercept * columns.mean(axis=0)).T, primal.alpha)[0]
+    return Expansion(primal.kernel, problem.features, alpha, primal.intercept) if np.isfinite(alpha).all() else None

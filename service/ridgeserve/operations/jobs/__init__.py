@@ -9,12 +9,12 @@ from typing import Any, Literal
 import msgspec
 
 from ridgeserve.errors import NotFoundError, UnusableError
-from ridgeserve.modeling.plan import make_plan
-from ridgeserve.modeling.spec import MAX_CANDIDATES, parse_spec
 from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import Body, Upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.storage import translated
+from ridgeserve.settings.plan import make_plan
+from ridgeserve.settings.spec import MAX_CANDIDATES, parse_spec
 from ridgeserve_store import Job as StoredJob
 from ridgeserve_store import Store
 

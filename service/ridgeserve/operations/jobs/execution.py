@@ -8,14 +8,14 @@ from threadpoolctl import threadpool_limits
 
 from ridgeserve.config import Config
 from ridgeserve.errors import UnavailableError
-from ridgeserve.modeling import artifact
-from ridgeserve.modeling.progress import Progress
-from ridgeserve.modeling.spec import parse_spec
-from ridgeserve.modeling.training import cross_validate, train
-from ridgeserve.numerics.workers import THIS_PROCESS, Workers
+from ridgeserve.model import artifact
+from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
 from ridgeserve.operations.catalog import Serving, compared
 from ridgeserve.operations.payloads import read_upload
 from ridgeserve.operations.storage import open_blobs, translated
+from ridgeserve.progress import Progress
+from ridgeserve.settings.spec import parse_spec
+from ridgeserve.training import cross_validate, train
 from ridgeserve_store import Blob, Job
 
 # On small matrices BLAS threads gain little, and on a busy machine they mostly wait for each other.

@@ -4,10 +4,9 @@ import threading
 from collections.abc import Callable
 from contextlib import nullcontext
 
+from ridgeserve.answers.predict import predict
 from ridgeserve.config import Config
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.reports import Prediction
-from ridgeserve.modeling.spec import PredictOptions
+from ridgeserve.model.reports import Prediction
 from ridgeserve.operations import limits
 from ridgeserve.operations.service.cache import LoadedModel, ModelCache
 from ridgeserve.operations.service.keyring import Keyring
@@ -15,6 +14,7 @@ from ridgeserve.operations.service.metrics import Metrics
 from ridgeserve.operations.service.rates import Rates
 from ridgeserve.operations.storage import open_store, translated
 from ridgeserve.resources import usable_cores
+from ridgeserve.settings.spec import PredictOptions
 from ridgeserve.tables import Table
 
 PLAIN = PredictOptions()

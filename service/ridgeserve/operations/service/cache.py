@@ -6,8 +6,8 @@ from collections import OrderedDict
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from ridgeserve.modeling import artifact
-from ridgeserve.modeling.model import Model
+from ridgeserve.model import artifact
+from ridgeserve.model.model import Model
 from ridgeserve.operations.catalog import not_found
 from ridgeserve.operations.references import parse_reference
 from ridgeserve.operations.storage import translated

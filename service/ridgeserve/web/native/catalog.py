@@ -6,14 +6,14 @@ import msgspec
 from flask import Request, Response
 from msgspec import Meta
 
-from ridgeserve.modeling.diagnosis import diagnose
-from ridgeserve.modeling.exchange import BareExpansion, export_model
-from ridgeserve.modeling.reports import Diagnostics
-from ridgeserve.modeling.spec import DiagnosticsOptions
+from ridgeserve.answers.diagnose import diagnose
+from ridgeserve.model.export import BareExpansion, export_model
+from ridgeserve.model.reports import Diagnostics
 from ridgeserve.notes import Note
 from ridgeserve.operations import catalog
 from ridgeserve.operations.catalog import Alias, Deleted, ModelList, StoredModel, VersionList
 from ridgeserve.operations.service import Service
+from ridgeserve.settings.spec import DiagnosticsOptions
 from ridgeserve.web.access import has_role, visible
 from ridgeserve.web.replies import JSON, json_reply
 from ridgeserve.web.requests import query_settings, read_json, read_typed

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from ridgeserve.modeling.reports import CvReport
-from ridgeserve.modeling.settings import describe
+from ridgeserve.model.reports import CvReport
+from ridgeserve.settings.parsing import describe
 from ridgeserve.web.routes import Route
 
 Json = dict[str, Any]

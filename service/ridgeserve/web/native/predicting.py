@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from flask import Request, Response
 
-from ridgeserve.modeling import evaluation, explanation
-from ridgeserve.modeling.model import Model
-from ridgeserve.modeling.reports import Evaluation, Explanations, Prediction
-from ridgeserve.modeling.spec import EvaluateOptions, ExplainOptions, PredictOptions
+from ridgeserve.answers.evaluate import evaluate as evaluate_model
+from ridgeserve.answers.explain import explain as explain_model
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import Evaluation, Explanations, Prediction
 from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import Payload
 from ridgeserve.operations.service import Service
+from ridgeserve.settings.spec import EvaluateOptions, ExplainOptions, PredictOptions
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
 from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload
@@ -35,10 +36,10 @@ def predict(service: Service, request: Request, ref: str) -> Response | Predicti
     model, as_csv = served.model, _prefers_csv(request)
     if payload.is_large_file:
         parts = (service.predict(served, table, options) for table in payload.parts(options, model.encoder))
-        chunks = csv_chunks(parts, model.outputs.names) if as_csv else json_chunks(request, parts)
+        chunks = csv_chunks(parts, model.target.names) if as_csv else json_chunks(request, parts)
         return file_reply(request, chunks, CSV if as_csv else JSON)
     prediction = service.predict(served, _table(request, payload, options, model), options)
-    return Response(b"".join(csv_chunks([prediction], model.outputs.names)), content_type=CSV) if as_csv else prediction
+    return Response(b"".join(csv_chunks([prediction], model.target.names)), content_type=CSV) if as_csv else prediction
 
 
 @routes.add("POST", "/models/{ref}/evaluate", "predict", query=(EvaluateOptions,), replies={200: Evaluation})
@@ -46,7 +47,7 @@ def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
     """Measure a model's error on rows whose targets are known."""
     name, version, model = service.models.get(ref)
     payload, options = read_payload(EvaluateOptions, request, may_be_one_row=True)
-    reply = evaluation.evaluate(model, _table(request, payload, options, model, model.outputs.names), options)
+    reply = evaluate_model(model, _table(request, payload, options, model, model.target.names), options)
     reply.model, reply.version = name, version
     return reply
 
@@ -56,7 +57,7 @@ def explain(service: Service, request: Request, ref: str) -> Explanations:
     """Show the training points and the columns behind each prediction."""
     name, version, model = service.models.get(ref)
     payload, options = read_payload(ExplainOptions, request, may_be_one_row=True)
-    reply = explanation.explain(model, _table(request, payload, options, model), options)
+    reply = explain_model(model, _table(request, payload, options, model), options)
     reply.model, reply.version = name, version
     return reply
 

@@ -7,12 +7,12 @@ from flask import Request, Response
 from msgspec import Meta
 
 from ridgeserve.errors import ForbiddenError, UnusableError
-from ridgeserve.modeling.spec import Spec
 from ridgeserve.operations import jobs
 from ridgeserve.operations.jobs import Fault, Job, JobList, Status
 from ridgeserve.operations.payloads import inspect_upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
+from ridgeserve.settings.spec import Spec
 from ridgeserve.web.access import scope
 from ridgeserve.web.replies import json_reply
 from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of

@@ -6,12 +6,12 @@ import msgspec
 from flask import Request
 
 from ridgeserve.errors import TooLargeError, UnusableError
-from ridgeserve.modeling.spec import Spec
 from ridgeserve.operations import playground
 from ridgeserve.operations.payloads import decode_json
 from ridgeserve.operations.playground import MOST_POINTS, Boundaries, BoundarySketch, Curve, CurveSketch
 from ridgeserve.operations.preview import Preview, preview
 from ridgeserve.operations.service import Service
+from ridgeserve.settings.spec import Spec
 from ridgeserve.web.requests import read_body, read_payload
 from ridgeserve.web.routes import Routes
 

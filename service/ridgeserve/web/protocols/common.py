@@ -9,9 +9,9 @@ import msgspec
 from flask import Request, Response
 
 from ridgeserve.errors import RidgeserveError, TooLargeError, UnreadableError
-from ridgeserve.modeling.settings import describe
 from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import MOST_DECODED_BYTES, decode_json
+from ridgeserve.settings.parsing import describe
 from ridgeserve.tables.wording import listed
 from ridgeserve.web.requests import Settings, query_texts, read_body, settings_of
 

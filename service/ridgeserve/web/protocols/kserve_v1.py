@@ -3,11 +3,11 @@
 import msgspec
 from flask import Request, Response
 
-from ridgeserve.modeling import explanation
-from ridgeserve.modeling.reports import Explanations
-from ridgeserve.modeling.spec import ExplainOptions
+from ridgeserve.answers.explain import explain as explain_model
+from ridgeserve.model.reports import Explanations
 from ridgeserve.operations import catalog
 from ridgeserve.operations.service import Service
+from ridgeserve.settings.spec import ExplainOptions
 from ridgeserve.web.access import visible
 from ridgeserve.web.protocols.common import PlainError, plain_error, read_whole, with_notes
 from ridgeserve.web.protocols.scoring import SCORING, ScoringRequest, read_json, score_json
@@ -45,7 +45,7 @@ def explain(service: Service, request: Request, ref: str) -> Response:
     """Explain the predictions of `instances`."""
     name, version, model = service.models.get(ref)
     table, options, notes = read_json(ExplainOptions, request, read_whole(request), model.encoder.names)
-    reply = explanation.explain(model, table, options)
+    reply = explain_model(model, table, options)
     reply.model, reply.version, reply.notes = name, version, notes + reply.notes
     return with_notes(json_reply(reply), reply.notes)
 

@@ -9,10 +9,10 @@ from flask import Request, Response
 from msgspec import Meta
 
 from ridgeserve.errors import UnreadableError, UnusableError
-from ridgeserve.modeling.model import Model
-from ridgeserve.modeling.reports import Prediction
-from ridgeserve.modeling.spec import PredictOptions
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import Prediction
 from ridgeserve.operations.service import Service
+from ridgeserve.settings.spec import PredictOptions
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.tables.wording import quoted
 from ridgeserve.web.protocols import outputs

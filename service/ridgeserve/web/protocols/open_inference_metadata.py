@@ -6,7 +6,7 @@ import msgspec
 from flask import Request, Response
 
 from ridgeserve.errors import UnusableError
-from ridgeserve.modeling.model import Model
+from ridgeserve.model.model import Model
 from ridgeserve.operations import catalog
 from ridgeserve.operations.service import Service
 from ridgeserve.tables.formats.names import positional_names

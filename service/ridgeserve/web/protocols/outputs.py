@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ridgeserve.answers.predict import predict
 from ridgeserve.errors import UnusableError
-from ridgeserve.modeling.model import Model
-from ridgeserve.modeling.outputs import Label
-from ridgeserve.modeling.prediction import predict
-from ridgeserve.modeling.reports import Prediction
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import Label, Prediction
 from ridgeserve.tables import from_records
 from ridgeserve.tables.wording import listed, quoted
 from ridgeserve.web.protocols.tensors import Datatype
@@ -36,7 +35,7 @@ class Layout(NamedTuple):
 def field_for(name: str, model: Model) -> str | None:
     if name in _FIELDS or name in _FIELDS.values():
         return _FIELDS.get(name, name)
-    return "predictions" if _ANSWER.fullmatch(name) or model.outputs.names == (name,) else None
+    return "predictions" if _ANSWER.fullmatch(name) or model.target.names == (name,) else None
 
 
 def offered(model: Model) -> list[str]:
@@ -55,7 +54,7 @@ def rows_of(name: str, prediction: Prediction, model: Model) -> list[Any]:
     field = field_for(name, model)
     if field is not None and (rows := getattr(prediction, field)) is not None:
         return rows
-    remedy = " For `lower` and `upper`, set `interval`." if model.outputs.classes is None else ""
+    remedy = " For `lower` and `upper`, set `interval`." if not model.target.classes else ""
     raise UnusableError(
         "unknown_output", f"This model has no output {quoted(name)}. Ask for {listed(offered(model))}.{remedy}"
     )
@@ -63,9 +62,9 @@ def rows_of(name: str, prediction: Prediction, model: Model) -> list[Any]:
 
 def layout_of(name: str, model: Model, with_gaps: bool = False) -> Layout:
     """BOOL and INT64 have no value for a row that was skipped."""
-    field, classes = field_for(name, model), model.outputs.classes
+    field, classes = field_for(name, model), model.target.classes
     if classes is None or field == "scores":
-        return Layout("FP64", model.outputs.width)
+        return Layout("FP64", model.target.width)
     if field == "probabilities":
         return Layout("FP64", len(classes))
     kinds = {str if type(label) is int and abs(label) > 2**53 else type(label) for label in classes}

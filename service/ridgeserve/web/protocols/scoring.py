@@ -7,10 +7,10 @@ from flask import Request, Response
 from msgspec import Meta
 
 from ridgeserve.errors import UnusableError
-from ridgeserve.modeling.spec import PredictOptions
 from ridgeserve.notes import Note
 from ridgeserve.operations.service import Service
 from ridgeserve.operations.service.cache import LoadedModel
+from ridgeserve.settings.spec import PredictOptions
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.protocols import frames, outputs
 from ridgeserve.web.protocols.common import decode_object, settings_among, with_notes

@@ -1,0 +1,102 @@
+"""Why a model predicts what it does: by training point, and by column."""
+
+import math
+
+import numpy as np
+
+from ridgeserve.answers.evaluate import spelling
+from ridgeserve.answers.predict import compute
+from ridgeserve.arrays import Floats
+from ridgeserve.errors import TooLargeError, UnusableError
+from ridgeserve.model.effects import BACKGROUND_ROWS, column_effects, effects_cost
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import Explanation, Explanations, Influence
+from ridgeserve.notes import Note
+from ridgeserve.settings.spec import ExplainOptions
+from ridgeserve.tables import Table
+from ridgeserve.tables.wording import listed
+
+# For one request: about half a minute of kernel values, and a reply of some tens of megabytes.
+MOST_KERNEL_VALUES = 10**10
+MOST_REPLY_VALUES = 3_000_000
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations:
+    _check_size(model, table.n_rows, options.top)
+    asked = _asked_output(model, options.output)
+    outcomes = compute(model, table, skip=False)
+    background = _background(model)
+    baseline = model.expansion(background).mean(axis=0)
+    top, notes = options.top, outcomes.notes
+    if model.records is None and model.sample is not None:
+        message = "A linear model this large keeps its weights and not its rows, so only `features` explains it."
+        top, notes = 0, [*notes, Note("points_not_kept", message)]
+    all_effects = column_effects(model.expansion, outcomes.features, background, model.encoder.sources)
+    explanations = []
+    for row, (features, values, effects) in enumerate(
+        zip(outcomes.features, outcomes.values, all_effects, strict=True)
+    ):
+        output = asked if asked is not None else int(values.argmax()) if model.target.classes else 0
+        points = _influences(model, features, output, top)
+        intercept = float(model.expansion.intercept[output])
+        rest = float(values[output]) - intercept - sum(point.contribution for point in points)
+        if not math.isfinite(rest + float(np.abs(effects).max()) + float(baseline[output])):
+            raise UnusableError("overflow", f"Explaining {table.place(row)} overflows. Check its values and units.")
+        explanations.append(
+            Explanation(
+                prediction=float(values[output]),
+                label=model.target.decode(values[None])[0] if model.target.classes else None,
+                output=model.target.output_names[output] if model.target.classes or len(values) > 1 else None,
+                intercept=intercept,
+                rest=rest,
+                baseline=float(baseline[output]),
+                features=dict(zip(model.encoder.names, effects[:, output].tolist(), strict=True)),
+                points=points,
+            )
+        )
+    return Explanations(explanations=explanations, notes=notes)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _influences(model: Model, features: Floats, output: int, top: int) -> list[Influence]:
+    similarities, alpha = model.by_rows.gram.block(features[None])[0], model.by_rows.alpha[:, output]
+    contributions = similarities * alpha
+    influences = [
+        Influence(point, float(similarities[point]), float(alpha[point]), float(contributions[point]))
+        for point in np.argsort(-np.abs(contributions), kind="stable")[:top].tolist()
+    ]
+    if records := model.records:
+        for influence in influences:
+            point = influence.index
+            influence.index, influence.values = records.positions[point], records.values(point, model.encoder.names)
+            influence.target = model.target.decode(records.targets[[point]])[0]
+    return influences
+
+
+def _background(model: Model) -> Floats:
+    """The usual rows, against which a column's effect is measured."""
+    if model.sample is not None:
+        return model.sample.problem.features[:BACKGROUND_ROWS]
+    return model.expansion.points[:: -(-len(model.expansion.points) // BACKGROUND_ROWS)]
+
+
+def _asked_output(model: Model, name: str | None) -> int | None:
+    if name is None:
+        return None
+    names = model.target.output_names
+    for spell in (str, spelling):
+        if spell(name) in (spelt := [spell(other) for other in names]):
+            return spelt.index(spell(name))
+    raise UnusableError("invalid_setting", f"`output` cannot be {name[:80]!r}. This model scores {listed(names)}.")
+
+
+def _check_size(model: Model, rows: int, top: int) -> None:
+    columns, points = len(model.encoder.names), len(model.by_rows.points)
+    by_work = MOST_KERNEL_VALUES // (effects_cost(model.expansion, columns) + 50 * points)
+    by_reply = MOST_REPLY_VALUES // ((min(top, points) + 1) * (columns + 5))
+    if rows > (most := max(min(by_work, by_reply), 1)):
+        raise TooLargeError(
+            "too_many_rows",
+            f"With a `top` of {top}, this model explains {most:,} rows a request, not {rows:,}. Send them in parts.",
+        )

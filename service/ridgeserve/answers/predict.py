@@ -1,0 +1,174 @@
+"""Predictions for a table: rows encoded, summed and checked, with whatever else was asked for beside them."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ridgeserve.arrays import Floats, Indices, Mask
+from ridgeserve.errors import TooLargeError, UnusableError
+from ridgeserve.model.intervals import rows_needed
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import Prediction
+from ridgeserve.model.target import per_row
+from ridgeserve.notes import Note
+from ridgeserve.numerics.expansion import probabilities
+from ridgeserve.settings.roles import find_columns
+from ridgeserve.tables import Table
+from ridgeserve.tables.faults import skipped_note
+from ridgeserve.tables.wording import counted
+
+# Multiply-adds of `std` in one request: a few seconds on one core.
+MOST_STD_WORK = 10**11
+ROW_FIELDS = ("predictions", "lower", "upper", "std", "scores", "probabilities")
+
+
+class Outcomes(NamedTuple):
+    """`values` is rows × outputs, and finite. `kept` lists the table's rows that were usable; None means all."""
+
+    features: Floats
+    values: Floats
+    kept: Indices | None
+    notes: list[Note]
+
+    def rows(self) -> Indices:
+        return np.arange(len(self.values)) if self.kept is None else self.kept
+
+
+def compute(model: Model, table: Table, skip: bool) -> Outcomes:
+    features, kept, notes = model.encoder.encode(table, skip=skip)
+    if not len(features):
+        return Outcomes(features, np.empty((0, model.target.width)), kept, table.notes + notes)
+    closest = np.zeros(len(features)) if model.extent.uses_closest else None
+    outcomes = Outcomes(features, model.expansion(features, closest), kept, table.notes + notes)
+    far = model.extent.far(features, closest)
+    if not model.expansion.kernel.terms[0].family.signed:
+        outcomes.values[(features[:, np.array(model.encoder.levels) == 0] < 0).any(axis=1)] = np.nan
+    # One number tells whether all are finite, and costs less than testing each.
+    if not math.isfinite(np.vdot(outcomes.values, outcomes.values)):
+        usable = np.logical_and.reduce(np.isfinite(outcomes.values), axis=1)
+        outcomes, far = without_unusable(model, table, outcomes, usable, skip), far[usable]
+    if np.count_nonzero(far):
+        outcomes.notes.append(_far_note(table, outcomes.rows()[far]))
+    return outcomes
+
+
+def without_unusable(model: Model, table: Table, outcomes: Outcomes, usable: Mask, skip: bool) -> Outcomes:
+    if usable.all():
+        return outcomes
+    rows, first = outcomes.rows(), int(usable.argmin())
+    error = _no_result(model, outcomes.features[first], table.place(int(rows[first])))
+    if not skip:
+        raise error
+    skipped = np.isin(np.arange(table.n_rows), rows[~usable])
+    notes = [*outcomes.notes, skipped_note(table, skipped, error)]
+    return Outcomes(outcomes.features[usable], outcomes.values[usable], rows[usable], notes)
+
+
+def _no_result(model: Model, features: Floats, place: str) -> UnusableError:
+    numbers = np.where(np.array(model.encoder.levels) == 0, features, 0.0)
+    if not model.expansion.kernel.terms[0].family.signed and numbers.min() < 0:
+        name = model.encoder.feature_names[int(numbers.argmin())]
+        needs = f"The {model.expansion.kernel.name} kernel needs values of 0 or more"
+        message = f"{needs}, and {name!r} is negative in {place}. Correct the cell."
+        return UnusableError("negative_feature", message)
+    name = model.encoder.feature_names[int(np.abs(numbers).argmax())]
+    return UnusableError("overflow", f"The result for {place} overflows. Check its values and units, {name!r} first.")
+
+
+def _far_note(table: Table, rows: Indices) -> Note:
+    others = f" and {counted(len(rows) - 1, 'later row')}" * (len(rows) > 1)
+    message = (
+        f"The training data has nothing like {table.place(int(rows[0]))}{others}, so the model can only guess there. "
+        "Check the values and their units, or train on rows like them."
+    )
+    return Note("far_from_data", message, table.positions[rows].tolist())
+
+
+def predict(
+    model: Model,
+    table: Table,
+    *,
+    interval: float | None = None,
+    std: bool = False,
+    keep: str | list[str] | None = None,
+    skip: bool = False,
+) -> Prediction:
+    if interval is not None:
+        _check_interval(model, interval)
+    if std:
+        _check_std(model, table.n_rows)
+    outcomes = compute(model, table, skip)
+    extras: dict[str, Floats] = {}
+    if interval is not None or std:
+        extras = _uncertainty(model, outcomes.features, outcomes.values, interval, std)
+        usable = np.logical_and.reduce(np.isfinite(np.hstack(list(extras.values()))), axis=1)
+        outcomes = without_unusable(model, table, outcomes, usable, skip)
+        extras = {name: values[usable] for name, values in extras.items()}
+    prediction = Prediction(predictions=model.target.decode(outcomes.values), notes=outcomes.notes)
+    if model.target.classes:
+        prediction.classes = list(model.target.classes)
+        extras = {"scores": outcomes.values, **_probabilities(model, outcomes.values)}
+    for name, values in extras.items():
+        setattr(prediction, name, per_row(values))
+    if outcomes.kept is not None:
+        _leave_gaps(prediction, outcomes.kept, table.n_rows)
+    if keep and table.n_rows:
+        prediction.keep = {name: table.cells(name) for name in find_columns(table, keep, "keep")}
+    return prediction
+
+
+def _check_interval(model: Model, level: float) -> None:
+    if model.target.classes:
+        raise UnusableError("unsupported", "`interval` is for regression. A classifier gives `probabilities` instead.")
+    needed, count = rows_needed(level), model.intervals.count if model.intervals else 0
+    if count >= needed:
+        return
+    if model.intervals:
+        more = "on more rows" if model.info.rows < needed else "with a `cv` that holds out more rows, such as kfold"
+        remedy = f"this model has {count}. Lower `interval`, or train {more}"
+    elif model.records and model.info.rows < max(needed, 2):
+        remedy = f"this model has none. Train on {max(needed, 2)} rows or more"
+    else:
+        remedy = "this model has none, as it was imported bare or not validated. Train it with a `cv` other than none"
+    raise UnusableError(
+        "too_few_rows",
+        f"An `interval` of {level} needs {needed} training rows with an out-of-sample error, and {remedy}.",
+    )
+
+
+def _check_std(model: Model, rows: int) -> None:
+    if model.posterior is None:
+        raise UnusableError(
+            "std_not_stored",
+            "This model cannot give `std`. Train a ridge regression with `std: true`, or ask for an `interval`.",
+        )
+    most = max(MOST_STD_WORK // max(model.posterior.cost, 1), 1)
+    if rows > most:
+        raise TooLargeError(
+            "too_many_rows", f"With `std`, this model takes {most:,} rows a request, not {rows:,}. Send them in parts."
+        )
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _uncertainty(model: Model, features: Floats, values: Floats, level: float | None, std: bool) -> dict[str, Floats]:
+    extras = {}
+    if level is not None and model.intervals is not None:
+        widths = model.intervals.half_widths(model.expansion.kernel, features, level)
+        extras = {"lower": values - widths, "upper": values + widths}
+    if std and model.posterior is not None:
+        extras["std"] = model.posterior.std(model.expansion, features)
+    return extras
+
+
+def _probabilities(model: Model, scores: Floats) -> dict[str, Floats]:
+    if model.calibration is not None:
+        return {"probabilities": model.calibration(scores)}
+    return {"probabilities": probabilities(scores)} if model.method.log_odds else {}
+
+
+def _leave_gaps(prediction: Prediction, kept: Indices, rows: int) -> None:
+    for name in ROW_FIELDS:
+        if (values := getattr(prediction, name)) is not None:
+            by_row: dict[int, Any] = dict(zip(kept.tolist(), values, strict=True))
+            setattr(prediction, name, [by_row.get(row) for row in range(rows)])

@@ -1,0 +1,208 @@
+"""What users are told about a model, as types. Their JSON is part of the API."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from ridgeserve.notes import Note
+from ridgeserve.tables import ColumnInfo
+
+Label = str | int | float | bool
+Scoring = Literal["mse", "loss", "error_rate"]
+
+
+class SpectrumReport(msgspec.Struct, frozen=True):
+    """Sums and condition numbers run over the non-zero eigenvalues. A figure that is undefined or infinite is None."""
+
+    eigenvalues: list[float]
+    shifted_eigenvalues: list[float]
+    rank: int
+    estimated: bool
+    trace_inverse: float | None
+    trace_inverse_ridge: float | None
+    noise_variance: float | None
+    least_squares_mse: float | None
+    ridge_variance: float | None
+    ridge_bias_squared: float | None
+    ridge_mse: float | None
+    effective_dof: float | None
+    condition: float | None
+    condition_ridge: float | None
+    summary: str = ""
+
+
+class ResidualReport(msgspec.Struct, frozen=True):
+    """Each likelihood is at its own best scale, summed over targets; None if the residuals are all 0."""
+
+    gaussian_log_likelihood: float | None
+    laplacian_log_likelihood: float | None
+    better_fit: Literal["gaussian", "laplacian"]
+
+
+class Candidate(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One combination of settings and its scores. `loss` is the absolute or pinball loss of `absolute`."""
+
+    kernel: str
+    penalty: float | None = msgspec.field(default=None, name="lambda")
+    gamma: float | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    nu: float | None = None
+    mse: float | None = None
+    loss: float | None = None
+    error_rate: float | None = None
+    std_error: float
+    train_mse: float | None = None
+    train_loss: float | None = None
+    train_error_rate: float | None = None
+
+
+class CvReport(msgspec.Struct):
+    """`scoring` names the field by which `best` was chosen; `settings`, posted to train, give the winner."""
+
+    best: Candidate
+    candidates: list[Candidate]
+    scoring: Scoring
+    rows: int
+    settings: dict[str, Any]
+    notes: list[Note]
+
+
+class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Error figures beside a baseline that predicts the mean, or the commonest class."""
+
+    rows: int
+    mse: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+    baseline_rmse: float | None = None
+    baseline_mae: float | None = None
+    error_rate: float | None = None
+    accuracy: float | None = None
+    baseline_error_rate: float | None = None
+    targets: "dict[str, Metrics] | None" = None
+    latest_fifth: "Metrics | None" = None
+    optimism: float | None = None
+
+    @property
+    def error(self) -> float:
+        """The one figure by which models are compared."""
+        return (self.error_rate if self.rmse is None else self.rmse) or 0.0
+
+    @property
+    def error_text(self) -> str:
+        return f"error rate {self.error:.1%}" if self.rmse is None else f"RMSE {self.error:.4g}"
+
+
+class ModelInfo(msgspec.Struct, kw_only=True):
+    """`kernel` lists the terms of the kernel; `example` is a body for predict."""
+
+    rows: int
+    points: int
+    features: list[str]
+    target: str | list[str]
+    classes: list[Label] | None = None
+    settings: dict[str, Any]
+    kernel: list[dict[str, Any]]
+    metrics: Metrics | None = None
+    columns: list[ColumnInfo]
+    importances: dict[str, float] | None = None
+    prior_variance: float | list[float] | None = None
+    example: dict[str, Any]
+    cv: CvReport | None = None
+    notes: list[Note] = []
+
+
+class WorstRow(msgspec.Struct):
+    """`predicted` is what the model says of this training row when fitted without it."""
+
+    index: int
+    target: Any
+    predicted: Any
+    residual: float
+    values: dict[str, Any]
+
+
+class HeldOut(msgspec.Struct):
+    """A sample of training rows with their out-of-sample predictions, for plots."""
+
+    index: list[int]
+    actual: list[Any]
+    predicted: list[Any]
+
+
+class Residuals(msgspec.Struct):
+    likelihood: ResidualReport | None
+    worst_rows: list[WorstRow]
+    held_out: HeldOut
+
+
+class Prediction(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Each list has an entry for every row that was sent, which is null if the row was skipped."""
+
+    model: str | None = None
+    version: int | None = None
+    predictions: list[Any]
+    lower: list[Any] | None = None
+    upper: list[Any] | None = None
+    std: list[Any] | None = None
+    classes: list[Label] | None = None
+    scores: list[Any] | None = None
+    probabilities: list[Any] | None = None
+    keep: dict[str, list[Any]] | None = None
+    notes: list[Note]
+
+
+class Evaluation(Metrics, kw_only=True, omit_defaults=True):
+    model: str | None = None
+    version: int | None = None
+    notes: list[Note]
+
+
+class Influence(msgspec.Struct, omit_defaults=True):
+    """One training point's part in a prediction: `similarity` × `alpha`."""
+
+    index: int
+    similarity: float
+    alpha: float
+    contribution: float
+    values: dict[str, Any] | None = None
+    target: Any = None
+
+
+class Explanation(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """`prediction` is both `intercept` + the contributions + `rest`, and `baseline` + the `features`.
+
+    For a classifier it is the score of the class `output`, and `label` is the class that is predicted.
+    """
+
+    prediction: float
+    label: Label | None = None
+    output: Label | None = None
+    intercept: float
+    rest: float
+    baseline: float
+    features: dict[str, float]
+    points: list[Influence]
+
+
+class Explanations(msgspec.Struct, kw_only=True, omit_defaults=True):
+    model: str | None = None
+    version: int | None = None
+    explanations: list[Explanation]
+    notes: list[Note]
+
+
+class Diagnostics(SpectrumReport, kw_only=True, frozen=True):
+    """`weights` and `intercept` are given for the linear kernel, in the features' own units."""
+
+    model: str | None = None
+    version: int | None = None
+    weights: dict[str, float | list[float]] | None = None
+    intercept: float | list[float] | None = None
+    gaussian_log_likelihood: float | None = None
+    laplacian_log_likelihood: float | None = None
+    worst_rows: list[WorstRow] = msgspec.field(default_factory=list)
+    held_out: HeldOut | None = None
+    notes: list[Note]

@@ -1,0 +1,232 @@
+"""The stored format: the layout of a model in an artifact and an export, and the upgrades from older layouts.
+
+These types are what is on disk, so their field names never change. Each is matched to the code's own class by the
+position of its fields, which leaves the code free to rename them. A new layout raises `FORMAT` and adds an upgrade.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ridgeserve.arrays import Floats
+from ridgeserve.errors import UnusableError
+from ridgeserve.model import calibration, difficulty, extent, intervals, model, reports, target
+from ridgeserve.numerics import expansion, posterior, problem, spectrum
+from ridgeserve.numerics.kernels import kernel, warp
+from ridgeserve.numerics.kernels.families import FAMILIES, named_family
+from ridgeserve.tables import Encoder
+
+Plain = dict[str, Any]
+
+FORMAT = 1
+# By format, what turns it into the next one.
+UPGRADES: dict[int, Callable[[Plain], Plain]] = {}
+
+
+class Warp(msgspec.Struct):
+    knots: tuple[Floats, ...]
+    values: tuple[Floats, ...]
+
+
+class Term(msgspec.Struct):
+    """Every term carries every parameter, whether its family uses it or not."""
+
+    family: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 1.0
+    nu: float = 1.5
+    weight: float = 1.0
+    scales: Floats | None = None
+    warp: Warp | None = None
+
+
+class Kernel(msgspec.Struct):
+    terms: tuple[Term, ...]
+    levels: tuple[int, ...]
+
+
+class Expansion(msgspec.Struct):
+    kernel: Kernel
+    points: Floats
+    alpha: Floats
+    intercept: Floats
+
+
+class Outputs(msgspec.Struct):
+    names: tuple[str, ...]
+    classes: tuple[reports.Label, ...] | None = None
+
+
+class Extent(msgspec.Struct):
+    low: Floats
+    high: Floats
+    least_closest: float | None
+
+
+class Records(msgspec.Struct):
+    positions: list[int]
+    numbers: Floats
+    others: dict[str, list[Any]]
+    targets: Floats
+
+
+class Problem(msgspec.Struct):
+    features: Floats
+    targets: Floats
+    weights: Floats
+    intercept: bool
+
+
+class Sample(msgspec.Struct):
+    problem: Problem
+    total_weight: float
+
+
+class Difficulty(msgspec.Struct):
+    points: Floats
+    errors: Floats
+    powers: Floats
+    spacing: float
+    reach: float
+    horizon: float
+
+
+class Intervals(msgspec.Struct):
+    count: int
+    scores: Floats
+    extremes: Floats
+    spread: Floats
+    difficulty: Difficulty
+
+
+class Calibration(msgspec.Struct):
+    n_classes: int
+    knots: Floats
+    slopes: Floats
+
+
+class Posterior(msgspec.Struct):
+    prior_variance: Floats
+    factor: Floats
+    intercept_variance: float
+    center: Floats | None = None
+    shrinkage: Floats | None = None
+
+
+class Spectrum(msgspec.Struct):
+    eigenvalues: Floats
+    projections: Floats
+    remainder: float
+    freedom: float
+    rows: int
+    sampled_rows: int
+    scale: float = 1.0
+
+
+class Model(msgspec.Struct):
+    """`info` and `residuals` are stored as the API gives them. The encoder has stored types of its own."""
+
+    encoder: Encoder
+    expansion: Expansion
+    outputs: Outputs
+    info: reports.ModelInfo
+    extent: Extent
+    dual: Expansion | None = None
+    records: Records | None = None
+    sample: Sample | None = None
+    residuals: reports.Residuals | None = None
+    intervals: Intervals | None = None
+    calibration: Calibration | None = None
+    posterior: Posterior | None = None
+    linear_spectrum: Spectrum | None = None
+
+
+_CLASS_OF: dict[type, type] = {
+    Warp: warp.Warp,
+    Kernel: kernel.Kernel,
+    Expansion: expansion.Expansion,
+    Extent: extent.Extent,
+    Records: model.Records,
+    Problem: problem.Problem,
+    Sample: model.Sample,
+    Difficulty: difficulty.Difficulty,
+    Intervals: intervals.Intervals,
+    Calibration: calibration.Calibration,
+    Posterior: posterior.Posterior,
+    Spectrum: spectrum.Spectrum,
+    Model: model.Model,
+}
+_STORED_AS = {own: stored for stored, own in _CLASS_OF.items()}
+
+
+def to_plain(whole: model.Model) -> Plain:
+    """Arrays and JSON-like values."""
+    return {"format": FORMAT, **_plain(_stored(whole))}
+
+
+def from_plain(plain: Plain) -> model.Model:
+    """Of this format or an older one. Arrays may be lists. Raises msgspec.ValidationError or ValueError if unsound."""
+    found = plain.get("format")
+    if type(found) not in (int, float) or found not in (*UPGRADES, FORMAT):
+        raise UnusableError(
+            "unknown_format",
+            f"The model has the format {str(found)[:20]}, and this release reads up to format {FORMAT}. "
+            "Upgrade ridgeserve.",
+        )
+    for older in range(int(plain["format"]), FORMAT):
+        plain = UPGRADES[older](plain)
+    return _restored(msgspec.convert(plain, Model, dec_hook=_revive))
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, kernel.Term):
+        parameters: Plain = value.family.parameters
+        return Term(value.family.name, **parameters, weight=value.weight, scales=value.scales, warp=_stored(value.warp))
+    if isinstance(value, target.Target):
+        return Outputs(value.names, value.classes or None)
+    if type(value) in _STORED_AS:
+        return _STORED_AS[type(value)](*(_stored(getattr(value, own.name)) for own in dataclasses.fields(value)))
+    return tuple(map(_stored, value)) if isinstance(value, tuple) else value
+
+
+def _restored(value: Any) -> Any:
+    if isinstance(value, Term):
+        if value.family not in FAMILIES:
+            raise ValueError(f"a kernel's family must be one of {', '.join(FAMILIES)}")
+        family = named_family(value.family, msgspec.structs.asdict(value))
+        return kernel.Term(family, value.weight, value.scales, _restored(value.warp))
+    if isinstance(value, Outputs):
+        if not value.names or (value.classes is not None and (len(value.classes) < 2 or len(value.names) > 1)):
+            raise ValueError("a model needs a target, and a classifier exactly one with two classes or more")
+        return target.Classes(value.names, value.classes) if value.classes else target.Numbers(value.names)
+    if type(value) in _CLASS_OF:
+        return _CLASS_OF[type(value)](*map(_restored, msgspec.structs.astuple(value)))
+    return tuple(map(_restored, value)) if isinstance(value, tuple) else value
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Encoder):
+        return value.to_plain()
+    if isinstance(value, reports.ModelInfo | reports.Residuals):
+        return msgspec.to_builtins(value)
+    if isinstance(value, msgspec.Struct):
+        return {name: _plain(part) for name, part in msgspec.structs.asdict(value).items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _revive(kind: Any, value: Any) -> Any:
+    if kind is Encoder:
+        return Encoder.from_plain(value)
+    array = np.asarray(value)
+    if array.dtype.kind not in "fiu" and not all(cell is None or type(cell) in (int, float) for cell in array.flat):
+        raise TypeError("Expected numbers")
+    try:
+        return array.astype(np.float64, copy=False)
+    except OverflowError as error:
+        raise ValueError(error) from None

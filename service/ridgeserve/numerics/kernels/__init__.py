@@ -1,0 +1,1 @@
+"""Kernels: their families, and their values between rows."""

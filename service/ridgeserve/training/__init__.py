@@ -1,0 +1,53 @@
+"""From a table and settings to a model, or to a report on the settings."""
+
+from dataclasses import replace
+
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import CvReport
+from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
+from ridgeserve.progress import Progress, silent, within
+from ridgeserve.resources import usable_memory
+from ridgeserve.settings.plan import Plan, make_plan
+from ridgeserve.settings.spec import Spec
+from ridgeserve.tables import Table
+from ridgeserve.training import assessment
+from ridgeserve.training.dataset import Dataset
+from ridgeserve.training.fitting import fit_model
+from ridgeserve.training.sizing import Size, sized
+from ridgeserve.training.tuning.choice import choose
+from ridgeserve.training.tuning.report import cv_report
+
+
+def train(
+    table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None, workers: Workers = THIS_PROCESS
+) -> Model:
+    """`memory` is the limit in bytes; by default the container's or the machine's."""
+    dataset, plan = _prepare(table, spec, progress, memory, workers, report_only=False)
+    choice = choose(plan, dataset, within(progress, 0, 0.8))
+    model = fit_model(choice, dataset, within(progress, 0.8, 0.92))
+    progress("measuring", 0.92)
+    return assessment.assessed(model, choice, dataset)
+
+
+def cross_validate(
+    table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None, workers: Workers = THIS_PROCESS
+) -> CvReport:
+    dataset, plan = _prepare(table, spec, progress, memory, workers, report_only=True)
+    choice = choose(plan, dataset, progress)
+    assert choice.validation is not None
+    report = cv_report(choice, choice.validation, dataset)
+    report.notes[:0] = [*dataset.notes, *dataset.view(choice.winner.shape.family).notes]
+    return report
+
+
+def _prepare(
+    table: Table, spec: Spec, progress: Progress, memory: int | None, workers: Workers, *, report_only: bool
+) -> tuple[Dataset, Plan]:
+    """The rows as numbers, and a plan that fits their size."""
+    progress("encoding", 0.0)
+    dataset = Dataset(table, spec)
+    plan = make_plan(spec, report_only=report_only, structured=dataset.groups is not None or dataset.times is not None)
+    size = Size(len(dataset), dataset.view(plan.shapes[0].family).encoder.levels, dataset.target.width)
+    plan, notes = sized(replace(plan, workers=workers), size, memory or usable_memory())
+    dataset.notes += notes
+    return dataset, plan

@@ -1,0 +1,177 @@
+"""How well a fit predicts rows that it has not seen, and the warnings that follow from that."""
+
+import math
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from ridgeserve.arrays import Floats, Indices, finite
+from ridgeserve.model.calibration import Calibration
+from ridgeserve.model.intervals import Intervals
+from ridgeserve.model.model import Model
+from ridgeserve.model.reports import HeldOut, Metrics, ResidualReport, Residuals, WorstRow
+from ridgeserve.model.target import chosen_classes
+from ridgeserve.notes import Note
+from ridgeserve.numerics.folds import Fold, sample_rows
+from ridgeserve.numerics.parallel import unwatched
+from ridgeserve.numerics.problem import NoSolutionError, Problem
+from ridgeserve.training.copies import find_copies
+from ridgeserve.training.dataset import Dataset, View, records_of
+from ridgeserve.training.leaks import MOST_ROWS as LEAK_ROWS
+from ridgeserve.training.leaks import leaking_columns
+from ridgeserve.training.optimism import Unseen, corrected_for_tuning
+from ridgeserve.training.tuning.choice import Choice
+from ridgeserve.training.tuning.report import cv_report
+
+# Without validation, intervals and probabilities still get leave-one-out residuals from this many rows.
+UNVALIDATED_ROWS = 1_000
+PLOTTED_ROWS = 1_000
+WORST_ROWS = 10
+FEWEST_ROWS_TO_FORECAST = 25
+MUCH_WORSE = 1.5
+
+
+def assessed(model: Model, choice: Choice, dataset: Dataset) -> Model:
+    """The model with its error, warnings, and intervals or probabilities, all from out-of-sample predictions."""
+    view, seed, info = dataset.view(choice.winner.shape.family), choice.plan.spec.seed, model.info
+    info.notes += _leak_notes(dataset, view, seed)
+    unseen = _unseen_predictions(choice, view.problem)
+    if choice.validation is None or unseen is None:
+        info.notes += choice.notes
+    else:
+        info.cv = cv_report(choice, choice.validation, dataset)
+        info.metrics, notes = _measure(choice, dataset, view, unseen)
+        info.notes += info.cv.notes + notes
+    if unseen is None:
+        return model
+    model, held_out = (
+        replace(model, residuals=_describe_residuals(dataset, view, unseen, seed)),
+        view.problem.take(unseen.rows),
+    )
+    if not dataset.classifies:
+        residuals, spread = held_out.targets - unseen.corrected, view.problem.targets.std(axis=0)
+        intervals = Intervals.calibrate(
+            choice.winner.kernel, held_out.features, residuals, held_out.weights, spread=spread, seed=seed
+        )
+        return replace(model, intervals=intervals)
+    if not choice.plan.method.squared:
+        return model
+    labels, count = chosen_classes(held_out.targets), len(dataset.target.classes)
+    return replace(model, calibration=Calibration.fit(unseen.corrected, labels, held_out.weights, count))
+
+
+def _unseen_predictions(choice: Choice, problem: Problem) -> Unseen | None:
+    if choice.validation is not None:
+        return corrected_for_tuning(choice, choice.validation, problem)
+    if not choice.plan.method.squared or len(problem) < 3:
+        return None
+    rows = np.sort(sample_rows(len(problem), UNVALIDATED_ROWS, choice.plan.spec.seed))
+    predicted = _trial(choice, problem.take(rows), None)
+    return None if predicted is None else Unseen(rows, predicted, predicted)
+
+
+def _measure(choice: Choice, dataset: Dataset, view: View, unseen: Unseen) -> tuple[Metrics, list[Note]]:
+    metrics = _metrics(dataset, unseen.rows, unseen.corrected, unseen.extra_error_rate)
+    uncorrected = _metrics(dataset, unseen.rows, unseen.predicted).error
+    optimism = metrics.error / uncorrected if uncorrected else 1.0
+    latest, notes = _latest_fifth(choice, dataset, view, metrics)
+    return msgspec.structs.replace(metrics, latest_fifth=latest, optimism=optimism), notes
+
+
+def _describe_residuals(dataset: Dataset, view: View, unseen: Unseen, seed: int) -> Residuals:
+    targets, decode = dataset.targets[unseen.rows], dataset.target.decode
+    residuals = dataset.target.residuals(targets, unseen.predicted)
+    in_own_units = np.abs(residuals) / np.maximum(np.abs(residuals).mean(axis=0), np.finfo(float).tiny)
+    worst = np.argsort(-in_own_units.max(axis=1), kind="stable")[:WORST_ROWS]
+    records = records_of(dataset, view.encoder, unseen.rows[worst])
+    worst_rows = [
+        WorstRow(
+            index=records.positions[rank],
+            target=decode(targets[[row]])[0],
+            predicted=decode(unseen.predicted[[row]])[0],
+            residual=float(residuals[row, in_own_units[row].argmax()]),
+            values=records.values(rank, view.encoder.names),
+        )
+        for rank, row in enumerate(worst)
+    ]
+    shown = np.sort(sample_rows(len(targets), PLOTTED_ROWS, seed))
+    positions = dataset.table.positions[unseen.rows[shown]].tolist()
+    likelihood = None if dataset.classifies else residual_report(residuals, dataset.weights[unseen.rows])
+    return Residuals(
+        likelihood, worst_rows, HeldOut(positions, decode(targets[shown]), decode(unseen.predicted[shown]))
+    )
+
+
+def _leak_notes(dataset: Dataset, view: View, seed: int) -> list[Note]:
+    encoder, problem = view.encoder, view.problem.take(sample_rows(len(dataset), LEAK_ROWS, seed))
+    if (copies := find_copies(problem, encoder.levels)) is not None:  # any column tells the target of a row's twin
+        problem = problem.take(np.unique(copies, return_index=True)[1])
+    leaks = leaking_columns(
+        problem.features,
+        encoder.levels,
+        encoder.sources,
+        problem.targets,
+        problem.weights,
+        classification=dataset.classifies,
+        seed=seed,
+    )
+    advice = "If it will not be known when you predict, list it in `ignore`; the reported error relies on it."
+    return [
+        Note("target_leak", f"The column {encoder.names[leak]!r} alone all but gives the target away. {advice}")
+        for leak in leaks
+    ]
+
+
+def _metrics(dataset: Dataset, rows: Indices, predicted: Floats, extra_error_rate: float = 0.0) -> Metrics:
+    metrics = dataset.target.metrics(dataset.targets[rows], predicted, dataset.weights[rows])
+    if not extra_error_rate:
+        return metrics
+    error_rate = min(metrics.error + extra_error_rate, 1.0)
+    return msgspec.structs.replace(metrics, error_rate=error_rate, accuracy=1 - error_rate)
+
+
+def _latest_fifth(choice: Choice, dataset: Dataset, view: View, usual: Metrics) -> tuple[Metrics | None, list[Note]]:
+    """The error on the latest fifth of the rows, of a fit to the rows before them."""
+    if not view.encoder.trend_features or len(dataset) < FEWEST_ROWS_TO_FORECAST:
+        return None, []
+    feature = view.encoder.trend_features[0]
+    times = view.problem.features[:, feature]
+    late = times > np.quantile(times, 0.8, method="lower")
+    fold = Fold(np.flatnonzero(~late), np.flatnonzero(late))
+    predicted = _trial(choice, view.problem, [fold]) if late.any() else None
+    if predicted is None:
+        return None, []
+    latest = _metrics(dataset, fold.test, predicted)
+    if latest.error <= MUCH_WORSE * usual.error + (2 / len(fold.test) if dataset.classifies else 0):
+        return latest, []
+    name = view.encoder.names[view.encoder.sources[feature]]
+    message = (
+        f"Predicting the latest fifth of the rows from the earlier ones gives {latest.error_text}, against "
+        f"{usual.error_text} overall. Expect the first for later dates; to tune for them, set `time` to {name!r}."
+    )
+    return latest, [Note("worse_on_latest", message)]
+
+
+def _trial(choice: Choice, problem: Problem, folds: list[Fold] | None) -> Floats | None:
+    kernel = choice.winner.kernel
+    validate = choice.plan.solver_for(kernel, len(problem)).reporting(unwatched).validate
+    try:
+        (trial,) = validate(problem, kernel, np.array([choice.penalty]), folds)
+    except NoSolutionError:
+        return None
+    return trial.predicted[0] if (np.abs(trial.predicted) < 1e150).all() else None
+
+
+@np.errstate(all="ignore")
+def residual_report(residuals: Floats, weights: Floats) -> ResidualReport:
+    """`residuals` is rows × outputs. A row counts as many times as its weight says."""
+    units = np.abs(residuals).max(axis=0, initial=0.0)
+    varied = units > 0
+    if not varied.any():
+        return ResidualReport(None, None, "gaussian")
+    sizes, log_units = np.abs(residuals[:, varied]) / units[varied], np.log(units[varied])
+    variance, spread = (np.average(sizes**power, axis=0, weights=weights) for power in (2, 1))
+    gaussian = -weights.sum() * np.sum(log_units + np.log(2 * math.pi * math.e * variance) / 2)
+    laplacian = -weights.sum() * np.sum(log_units + np.log(2 * math.e * spread))
+    return ResidualReport(finite(gaussian), finite(laplacian), "laplacian" if laplacian > gaussian else "gaussian")

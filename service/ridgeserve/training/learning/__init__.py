@@ -1,0 +1,73 @@
+"""Learns a kernel for a problem: the sample, the search on it, and the result in the problem's own units."""
+
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ridgeserve.arrays import Indices
+from ridgeserve.numerics.kernels.kernel import Kernel
+from ridgeserve.numerics.problem import Problem
+from ridgeserve.progress import Progress, stepper
+from ridgeserve.settings.spec import Effort
+from ridgeserve.training.learning.axes import deviations, find_axes, screen
+from ridgeserve.training.learning.candidates import Candidate, Part, to_kernel
+from ridgeserve.training.learning.holdout import Holdout, Optimism, Outcome
+from ridgeserve.training.learning.sample import draw_sample
+from ridgeserve.training.learning.stages import BUDGETS, SMOOTH, Stages
+
+MOST_ROWS = 50_000
+MOST_VALUES = 20_000_000
+MOST_TUNED_AXES = 64
+# About how often a row is solved for, by which progress is told.
+USUAL_PASSES = 45
+
+
+class Learnt(NamedTuple):
+    """`optimism` is that of the rows in `tuned_on`."""
+
+    kernel: Kernel
+    penalty: float
+    optimism: Optimism
+    tuned_on: Indices
+    least_penalty: float
+
+
+def learn_kernel(
+    problem: Problem,
+    levels: tuple[int, ...],
+    *,
+    effort: Effort,
+    seed: int,
+    trends: tuple[int, ...] = (),
+    groups: Indices | None = None,
+    progress: Progress,
+) -> Learnt:
+    """The features in `trends` are sure of a linear term. Rows with the same value in `groups` are not independent."""
+    budget = BUDGETS[effort]
+    most = max(min(MOST_ROWS, MOST_VALUES // len(levels)), budget.whole_rows)
+    sample = draw_sample(problem, levels, groups, most, np.random.default_rng(seed))
+    axes = find_axes(sample.features, levels, sample.priors.freedom)
+    if axes and deviations(sample.targets).any():
+        tuned, others = screen(axes, sample.targets, MOST_TUNED_AXES)
+        search = Stages(tuned, others, tuple(axis for axis in tuned if axis.feature in trends), budget)
+        tick = stepper(progress, "learning the kernel", budget.steps(USUAL_PASSES) * min(len(sample), budget.rows))
+        # The blocks are too small to gain from threads, and with one the result is the same on any number of cores.
+        with threadpool_limits(1, "blas"):
+            outcome = Holdout(sample, search, np.random.default_rng(seed), tick).run()
+    else:
+        outcome = Outcome(Candidate((Part.start(SMOOTH, axes),), np.zeros(2)), Optimism(), np.arange(0))
+    kernel, (own, shared) = to_kernel(outcome.candidate, levels, problem.intercept), outcome.candidate.variances
+    unit = sample.unit / outcome.candidate.parts[0].weight
+    own, shared = unit * (own + sample.priors.least_noise), unit * shared
+    tuned_on = sample.origins[np.isin(sample.merged, outcome.rows)]
+    least = own * sample.priors.least_penalty_share
+    # The fit takes rows to be independent, so λ must also hold back what each row shares with its group.
+    return Learnt(kernel, own + shared * _group_size(groups), outcome.optimism, tuned_on, least)
+
+
+def _group_size(groups: Indices | None) -> float:
+    """That of a row's group, on average; 0 if every row is alone."""
+    if groups is None or (sizes := np.bincount(groups)[groups]).max() == 1:
+        return 0.0
+    return float(sizes.mean())

@@ -1,0 +1,139 @@
+"""Fitting a plan to the size of its table: exact or Nyström, with how many centres, or not at all."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ridgeserve.errors import UnusableError
+from ridgeserve.notes import Note
+from ridgeserve.numerics.solvers import Workload
+from ridgeserve.numerics.solvers.nystrom import Nystrom
+from ridgeserve.settings.plan import AUTO, DEFAULT_TEST_SIZE, Plan, nystrom_obstacle
+from ridgeserve.training.tuning.search import MOST_OUTPUTS
+
+
+class Allowance(NamedTuple):
+    """What an `effort` pays for. Within their bounds, centres are as many as keep rows × centres² to `work`."""
+
+    exact_rows: int
+    fewest_centers: int
+    most_centers: int
+    work: float
+
+
+ALLOWANCES = {
+    "fast": Allowance(8_000, 1_000, 2_500, 1e12),
+    "normal": Allowance(15_000, 2_000, 8_000, 8e12),
+    "best": Allowance(25_000, 4_000, 12_000, 4e13),
+}
+# With nothing to tune, an exact fit is a single factorisation.
+UNTUNED_EXACT_ROWS = 20_000
+FEWEST_USEFUL_CENTERS = 100
+# Nyström's leave-one-out triples the work. Past either size, it validates by default on a holdout of so many rows.
+MOST_LOO_ROWS, MOST_LOO_CENTERS, HOLDOUT_ROWS = 10_000, 2_000, 10_000
+
+BASE_BYTES = 200 * 2**20
+
+
+class Size(NamedTuple):
+    rows: int
+    levels: tuple[int, ...]
+    outputs: int
+
+
+def sized(plan: Plan, size: Size, limit: int) -> tuple[Plan, list[Note]]:
+    """The plan with its solver settled. A fit that would be killed for its memory, `limit` bytes, is refused."""
+    spec, fits = plan.spec, _bytes(plan, size) <= limit
+    asked = spec.solver == "nystrom" or spec.centers is not None
+    may_move = spec.solver == "auto" and nystrom_obstacle(spec, plan.shapes) is None
+    if not asked and not (may_move and (not fits or size.rows > _most_exact_rows(plan, size))):
+        if not fits:
+            raise _exact_refusal(plan, size, limit)
+        return plan, []
+
+    wanted = min(spec.centers or _usual_centers(plan, size.rows), size.rows)
+    count = _most(wanted, lambda count: _bytes(_with_centers(plan, size, count), size) <= limit)
+    if count < (wanted if spec.centers else min(wanted, FEWEST_USEFUL_CENTERS)):
+        least = _with_centers(plan, size, wanted if spec.centers else min(wanted, FEWEST_USEFUL_CENTERS))
+        remedy = f"lower `centers` to {count:,}" if spec.centers and count else "train on fewer rows or columns"
+        raise _no_memory(size.rows, _bytes(least, size), limit, [remedy])
+    moved = _with_centers(plan, size, count)
+    return moved, [] if asked else [_moved_note(moved, size.rows, count, "memory" if not fits else "time")]
+
+
+def _most_exact_rows(plan: Plan, size: Size) -> int:
+    kernels = (shape.kernel(size.levels) for shape in plan.shapes)
+    if not any(plan.solver_for(kernel, size.rows).is_quadratic(kernel, size.rows) for kernel in kernels):
+        return size.rows
+    most = ALLOWANCES[plan.spec.effort].exact_rows
+    return most if _tunes(plan) else max(most, UNTUNED_EXACT_ROWS)
+
+
+def _usual_centers(plan: Plan, rows: int) -> int:
+    _, fewest, most, work = ALLOWANCES[plan.spec.effort]
+    return min(max(round(int((work / rows) ** 0.5), -2), fewest), most)
+
+
+def _with_centers(plan: Plan, size: Size, count: int) -> Plan:
+    spec, cheap = plan.spec, size.rows <= MOST_LOO_ROWS and (count <= MOST_LOO_CENTERS or count == size.rows)
+    if plan.scheme == "loo" and not spec.cv and not cheap:
+        share = min(float(f"{HOLDOUT_ROWS / size.rows:.1g}"), DEFAULT_TEST_SIZE)
+        plan = replace(plan, scheme="holdout", test_size=share)
+    at_random = plan.scheme == "holdout" and spec.shuffle and not plan.structured
+    return replace(plan, nystrom=Nystrom(count, spec.seed, plan.workers, extends_fold=at_random))
+
+
+def _most(start: int, allowed: Callable[[int], bool]) -> int:
+    """About the largest count that is allowed, or 0."""
+    while start and not allowed(start):
+        start = int(start * 0.97)
+    return start
+
+
+def _bytes(plan: Plan, size: Size) -> float:
+    workload = Workload(size.rows, size.outputs, plan.penalties, plan.scheme, plan.spec.std)
+    kernels = (shape.kernel(size.levels) for shape in plan.shapes)
+    return _row_bytes(plan, size) + max(
+        plan.solver_for(kernel, size.rows).memory(kernel, workload) for kernel in kernels
+    )
+
+
+def _row_bytes(plan: Plan, size: Size) -> float:
+    """The table in its several forms, and validation's outputs for as many penalties as are scored at a time."""
+    cells = size.rows * size.outputs
+    scored = {"none": 0, "holdout": cells * (plan.test_size if plan.nystrom else 1)}.get(plan.scheme, cells)
+    held_out = min(scored * len(plan.penalties or range(30)), max(MOST_OUTPUTS, scored))
+    return BASE_BYTES + 8 * (9 * size.rows * len(size.levels) + 4 * cells + 5 * held_out)
+
+
+def _tunes(plan: Plan) -> bool:
+    return plan.penalties is None or any(shape.tunes_gamma or shape.name == AUTO for shape in plan.shapes)
+
+
+def _moved_note(plan: Plan, rows: int, centers: int, lacking: str) -> Note:
+    message = (
+        f"An exact fit of {rows:,} rows would take too much {lacking}, so all of them were fitted with {centers:,} "
+        "centres (Nyström). More `centers`, or a higher `effort`, may be more accurate."
+    )
+    if plan.scheme == "holdout" and not (plan.spec.cv or plan.spec.test_size):
+        message += f" Errors were measured on a holdout of {100 * plan.test_size:g}%."
+    return Note("nystrom", message)
+
+
+def _exact_refusal(plan: Plan, size: Size, limit: int) -> UnusableError:
+    fitting = _most(size.rows, lambda rows: _bytes(plan, size._replace(rows=rows)) <= limit)
+    remedies = [f"train on at most {fitting:,} rows"] if fitting > 1 else []
+    if _bytes(replace(plan, penalties=None), size) < _bytes(plan, size):
+        remedies.append("leave `lambda` to be tuned")
+    obstacle = nystrom_obstacle(plan.spec, plan.shapes)
+    scalable = "use `solver: nystrom`, whose memory grows only in step with the rows"
+    remedies.append(scalable if obstacle is None else f"{obstacle.remedy} and {scalable}")
+    return _no_memory(size.rows, _bytes(plan, size), limit, remedies)
+
+
+def _no_memory(rows: int, needed: float, limit: int, remedies: list[str]) -> UnusableError:
+    return UnusableError(
+        "not_enough_memory",
+        f"Fitting {rows:,} rows needs about {needed / 2**20:,.0f} MB of memory, and the limit is "
+        f"{limit / 2**20:,.0f} MB. Raise the container's memory or `--memory-limit-mb`, or {', or '.join(remedies)}.",
+    )
