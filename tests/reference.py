@@ -20,6 +20,8 @@ def _term_matrix(term, levels, rows, points):
     rows, points = one_hot(rows, levels) * scales, one_hot(points, levels) * scales
     if term.family.name == "matern":
         return Matern(1 / term.family.gamma, nu=term.family.nu)(rows, points)
+    if term.family.name == "tanimoto":
+        return np.array([[x @ z / (x @ x + z @ z - x @ z or 1) for z in points] for x in rows])
     return pairwise.pairwise_kernels(rows, points, metric=term.family.name, **term.family.parameters)
 
 

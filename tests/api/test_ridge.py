@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneGroupOut, TimeSeriesSplit
@@ -113,3 +114,11 @@ def test_a_few_rows_train_with_no_settings(api, rows):
 
 def test_validation_that_was_asked_for_and_cannot_run_is_refused(api):
     refused(api.post("/cv", json={"X": [1], "y": [1]}), 422, "rows")
+
+
+def test_tanimoto_on_bits_is_the_jaccard_index(api):
+    bits = np.random.default_rng(0).random((70, 12)) < 0.4
+    similarity = 1 - cdist(bits, bits[:60], "jaccard")
+    peer = KernelRidge(alpha=0.1, kernel="precomputed").fit(similarity[:60], Y[:, 0])
+    body = {**DATA, "X": (1 * bits[:60]).tolist(), "kernel": "tanimoto", "lambda": 0.1, "intercept": False}
+    np.testing.assert_allclose(predictions(api, body, 1 * bits[60:]), peer.predict(similarity[60:]), atol=1e-9)

@@ -14,6 +14,7 @@ TERMS = [
     named_term("rbf", 0.4),
     named_term("laplacian", 0.4),
     named_term("chi2", 0.4),
+    named_term("tanimoto"),
     *(named_term("matern", 0.6, nu=nu) for nu in (0.5, 1.5, 2.5)),
 ]
 each_term = pytest.mark.parametrize("term", TERMS, ids=lambda term: str(term.family))

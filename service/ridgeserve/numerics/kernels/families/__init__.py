@@ -6,6 +6,7 @@ from typing import Any
 from ridgeserve.numerics.kernels.families.base import Family
 from ridgeserve.numerics.kernels.families.distances import RBF, Chi2, Laplacian, Matern
 from ridgeserve.numerics.kernels.families.products import Cosine, Linear, Polynomial, Sigmoid
+from ridgeserve.numerics.kernels.families.tanimoto import Tanimoto
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family
@@ -18,6 +19,7 @@ FAMILIES: dict[str, type[Family]] = {
         Cosine,
         Chi2,
         Sigmoid,
+        Tanimoto,
     )
 }
 
