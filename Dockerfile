@@ -8,7 +8,7 @@ WORKDIR /source
 COPY pyproject.toml uv.lock ./
 RUN uv sync --locked --no-dev --extra dask --extra postgres --extra s3 --no-install-project
 
-COPY LICENSE README.md ./
+COPY LICENSE README.md hatch_build.py ./
 COPY model_store model_store
 COPY service service
 RUN uv sync --locked --no-dev --extra dask --extra postgres --extra s3 --no-editable

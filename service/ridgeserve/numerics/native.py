@@ -1,0 +1,17 @@
+"""The package's compiled functions, in the widest instructions that this processor runs."""
+
+import ctypes
+from pathlib import Path
+from typing import Any
+
+# Calls through it release the interpreter's lock.
+_library = ctypes.CDLL(str(Path(__file__).with_name("libnative.so")))
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")[: _library.instruction_sets()]
+
+
+def function(name: str, result: Any, *arguments: Any, instructions: str = INSTRUCTION_SETS[-1]) -> Any:
+    """The C function with these ctypes. One that is defined as `VARIANT(name)` has a build for each instruction set."""
+    variant = f"{name}_{instructions}"
+    compiled = _library[variant if hasattr(_library, variant) else name]
+    compiled.restype, compiled.argtypes = result, arguments
+    return compiled
