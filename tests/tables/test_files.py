@@ -317,7 +317,7 @@ def test_any_text_is_encoded_or_refused_clearly(pieces):
 def test_json_needs_no_heavy_library():
     script = (
         "import sys; from ridgeserve.tables import *; Encoder.identity(1).encode(from_matrix(['1']));"
-        "assert not {'pyarrow', 'python_calamine', 'charset_normalizer', 'scipy'} & set(sys.modules);"
+        "assert not {'pyarrow', 'python_calamine', 'chardet', 'scipy'} & set(sys.modules);"
         "read_numbers(read_file(b'a,b\\n1,\\n,2').take([1]), 'a'); assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -122,7 +122,7 @@ def test_the_decimal_mark_comes_from_the_whole_file():
 
 
 def test_a_change_of_encoding_is_refused_before_any_part(monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_BYTES", 8)
+    monkeypatch.setattr(text, "DETECTED_BYTES", 8)
     with pytest.raises(RidgeserveError, match="`encoding`"):
         next(read_parts(io.BytesIO("a\né\n".encode() + b"x\n" * 9 + b"\xe9\n"), rows=1))
 
@@ -146,6 +146,7 @@ def test_the_cell_limit_applies_to_a_part_and_the_others_to_the_file(data, limit
 @pytest.mark.parametrize("line", ['1.5,"x\ny"\n', json.dumps({"a": 1.5}) + "\n"], ids=["csv", "json lines"])
 def test_memory_does_not_grow_with_the_file(line, monkeypatch):
     monkeypatch.setattr(text, "CHUNK_BYTES", 4096)
+    monkeypatch.setattr(text, "DETECTED_BYTES", 4096)
 
     def peak(rows):
         file = io.BytesIO(line.encode() * rows)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ridgeserve.client.connection import Json
 from ridgeserve.errors import UnusableError
 from ridgeserve.tables.formats.frames import Column, Frame, array_of, column_of, frame_of, plain, target_frame
-from ridgeserve.tables.formats.names import unique_names
+from ridgeserve.tables.formats.header import unique_names
 
 # Past this, a file is quicker, and the service scores it in parts.
 MOST_JSON_CELLS = 20_000

@@ -9,8 +9,7 @@ from ridgeserve.notes import Note
 from ridgeserve.settings.methods import METHODS
 from ridgeserve.settings.roles import read_weights
 from ridgeserve.settings.spec import Spec
-from ridgeserve.tables import Table
-from ridgeserve.tables.columns import column_kind, read_labels, read_numbers
+from ridgeserve.tables import Table, column_kind, read_labels, read_numbers
 
 MAX_CLASSES = 500
 MOST_CODES = 20

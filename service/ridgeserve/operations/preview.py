@@ -11,8 +11,8 @@ from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import Payload
 from ridgeserve.settings.inputs import table_from
 from ridgeserve.tables import ReadOptions, Table, read_parts
-from ridgeserve.tables.inference import infer
-from ridgeserve.tables.selection import left_out_note, reason_to_leave_out
+from ridgeserve.tables.columns import infer
+from ridgeserve.tables.fitting import left_out_note, reason_to_leave_out
 
 ROWS_SHOWN = 8
 ROWS_READ = 50_000

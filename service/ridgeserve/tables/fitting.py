@@ -1,35 +1,31 @@
-"""Learns an encoder from a training table."""
+"""Learns an encoder from a training table, leaving out the columns that cannot help a model."""
 
+import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
-from ridgeserve.tables.date_spelling import DAY
-from ridgeserve.tables.encoder import Encoded, Encoder, Recipe
+from ridgeserve.tables.columns import infer
+from ridgeserve.tables.columns.base import Column, RawColumn, Typed
+from ridgeserve.tables.encoder import Encoded, Encoder, StoredEncoder
 from ridgeserve.tables.faults import overflow_error
-from ridgeserve.tables.features import (
-    PERIODS,
-    BooleanColumn,
-    CategoryColumn,
-    Column,
-    Cycle,
-    DateColumn,
-    NumberColumn,
-    TimeColumn,
-)
-from ridgeserve.tables.inference import Typed, infer
-from ridgeserve.tables.scaling import mean_and_deviation, weighted_median
-from ridgeserve.tables.selection import left_out_note, reason_to_leave_out
-from ridgeserve.tables.sentinels import sentinel_notes
-from ridgeserve.tables.spelling import likeness
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import listed, quoted
 
-_EXAMPLE_ROWS = 1000
+_INDEX_NAME = re.compile(r"|unnamed: \d+|__index_level_\d+__|#|index|idx|row|row ?names?|n[or]\.?|s\.? ?no\.?")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _].*|key|serial|(row|record)[ _]?(id|n[or]|num(ber)?))|.*[a-z]I[dD]"
+)
+_REASONS = {
+    "empty_column": "has no values",
+    "constant_column": "has the same value in every row",
+    "index_column": "only numbers the rows",
+    "identifier_column": "identifies rows rather than describing them",
+    "text_column": "is free text, whose values hardly repeat",
+}
 
 
 def fit_encoder(
@@ -60,21 +56,21 @@ def fit_encoder(
     shares /= shares.sum()
 
     columns, features, scalings = [], [], []
-    for name, typed in chosen.items():
-        column = _learn(name, typed, shares)
+    for typed in chosen.values():
+        column = typed.column.fitted(typed.values, shares)
         parts = column.expand(typed.values)
-        columns.append(column)
+        columns.append(column.stored)
         features += parts
-        scalings += [_scaling(column, part, shares, standardize, center) for part in parts]
-        notes += _column_notes(table, column, typed)
+        scalings += [column.scaling(part, shares, standardize, center) for part in parts]
+        notes += [*typed.notes, *column.training_notes(table, typed.values), *_gap_notes(column, typed.values)]
 
     centers, scales = zip(*scalings, strict=True)
     missing = tuple(table.options.missing or ())
-    encoder = Encoder(Recipe(tuple(columns), centers, scales, missing, _layouts(table, names, targets)))
+    encoder = Encoder(StoredEncoder(tuple(columns), centers, scales, missing, _layouts(table, names, targets)))
     matrix = encoder.assemble(features)
     if not np.isfinite(matrix).all():
         row, feature = np.argwhere(~np.isfinite(matrix))[0]
-        raise overflow_error(table, encoder.names[encoder.sources[feature]], row)
+        raise overflow_error(RawColumn(table, encoder.names[encoder.sources[feature]]), row)
     return encoder, Encoded(matrix, None, notes)
 
 
@@ -92,79 +88,41 @@ def _choose(table: Table, names: Sequence[str], required: set[str]) -> tuple[dic
     return {name: column for name, column in typed.items() if name not in reasons}, notes
 
 
-def _learn(name: str, typed: Typed, shares: Floats) -> Column:
+def reason_to_leave_out(name: str, typed: Typed) -> str | None:
+    """The code of the note that explains it, or None for a useful column."""
     values = typed.values
-    missing = np.isnan(values)
-    gaps = bool(missing.any())
-    seen = values[~missing] if gaps else values
-    if typed.kind in ("category", "text"):
-        commonest = int(np.bincount(seen.astype(np.intp), shares[~missing], minlength=1).argmax())
-        return CategoryColumn(name=name, may_be_missing=gaps, levels=typed.levels, commonest=commonest)
-    # With no gaps to fill the median is only an example, which is not worth sorting a long column for.
-    rows = slice(None, None, 1 if gaps else len(values) // _EXAMPLE_ROWS + 1)
-    shared: dict[str, Any] = {
-        "name": name,
-        "may_be_missing": gaps,
-        "median": weighted_median(values[rows], shares[rows]),
-    }
-    if len(seen):
-        shared |= {"low": float(seen.min()), "high": float(seen.max())}
-    if typed.kind == "date":
-        return DateColumn(**shared, cycles=_cycles(np.unique(seen)), style=typed.style)
-    if typed.kind == "time":
-        return TimeColumn(**shared, cycles=("day",) if DAY / 2 < np.ptp(seen) <= seen.max() <= DAY else ())
-    if typed.kind == "boolean":
-        return BooleanColumn(**shared)
-    return NumberColumn(**shared, decimal="," if typed.style == "," else "." if typed.style else None, unit=typed.unit)
+    if np.isnan(values[0]) and np.isnan(values).all():
+        return "empty_column"
+    if (values == values[0]).all():
+        return "constant_column"
+    if _INDEX_NAME.fullmatch(name.strip().lower()) and _never_repeats(typed):
+        return "index_column"
+    if _IDENTIFIER_NAME.fullmatch(name.strip()) and _never_repeats(typed):
+        return "identifier_column"
+    return "text_column" if typed.kind == "text" else None
 
 
-def _cycles(moments: Floats) -> tuple[Cycle, ...]:
-    """The cycles that these sorted, distinct moments go round, in steps fine enough to follow."""
-    if len(moments) < 4:
-        return ()
-    span, step = moments[-1] - moments[0], float(np.median(np.diff(moments)))
-    supported: dict[Cycle, bool] = {
-        "year": span >= 0.9 * PERIODS["year"] and step < PERIODS["year"] / 2,
-        "week": span >= 13 * DAY and step < PERIODS["week"] / 2,
-        "day": span >= DAY and bool(np.ptp(moments % DAY)),
-    }
-    return tuple(cycle for cycle, holds in supported.items() if holds)
+def left_out_note(name: str, reason: str) -> Note:
+    return Note(
+        reason,
+        f"Column {quoted(name)} was left out, as it {_REASONS[reason]}. To keep it, list it in `features`.",
+    )
 
 
-def _scaling(column: Column, feature: Floats, shares: Floats, standardize: bool, center: bool) -> tuple[float, float]:
-    if isinstance(column, CategoryColumn):
-        return 0.0, 1.0
-    mean, deviation = mean_and_deviation(feature, shares) if standardize else (0.0, 1.0)
-    if not center:
-        # Sines and cosines are lifted by 1, so that no feature of a date is negative.
-        mean = -1.0 if isinstance(column, DateColumn | TimeColumn) else 0.0
-    return mean, deviation or 1.0
+def _never_repeats(typed: Typed) -> bool:
+    """Whole numbers or words that are all different, allowing for a few duplicated rows."""
+    if typed.kind not in ("number", "category", "text"):
+        return False
+    values = typed.values[~np.isnan(typed.values)]
+    return not (values % 1).any() and len(np.unique(values)) >= 0.9 * len(typed.values)
 
 
-def _column_notes(table: Table, column: Column, typed: Typed) -> list[Note]:
-    notes = list(typed.notes)
-    if isinstance(column, NumberColumn):
-        notes += sentinel_notes(table, column.name, typed.values)
-    if isinstance(column, CategoryColumn):
-        notes += _spelling_notes(column)
-    if column.may_be_missing:
-        count = np.count_nonzero(np.isnan(typed.values))
-        how = "That counts as a category" if isinstance(column, CategoryColumn) else "The median fills in, with a flag"
-        message = f"Column {quoted(column.name)} is missing in {count:,} of {table.n_rows:,} rows. {how}."
-        notes.append(Note("missing_values", message))
-    return notes
-
-
-def _spelling_notes(column: CategoryColumn) -> list[Note]:
-    first_of: dict[str | float, str] = {}
-    for level in column.levels:
-        if (first := first_of.setdefault(likeness(level), level)) != level:
-            message = (
-                f"Column {quoted(column.name)} has both {quoted(first)} and {quoted(level)}, which count as "
-                "different categories. If they are one, write them alike."
-            )
-            return [Note("similar_categories", message)]
-    return []
+def _gap_notes(column: Column, values: Floats) -> list[Note]:
+    if not column.may_be_missing:
+        return []
+    count = np.count_nonzero(np.isnan(values))
+    message = f"Column {quoted(column.name)} is missing in {count:,} of {len(values):,} rows. {column.gap_rule}."
+    return [Note("missing_values", message)]
 
 
 def _layouts(table: Table, names: Sequence[str], targets: Collection[str]) -> tuple[tuple[str, ...], ...]:

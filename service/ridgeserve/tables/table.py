@@ -1,8 +1,9 @@
-"""Named columns of cells, and where each row came from."""
+"""Named columns of cells, where each row came from, and how columns are found by name."""
 
 import copy
 import difflib
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.cells import Cells, cells_of
 from ridgeserve.tables.options import ReadOptions
-from ridgeserve.tables.wording import listed, quoted
+from ridgeserve.tables.wording import counted, listed, quoted
 
 _INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 _TYPOGRAPHY = str.maketrans("‘’“”–—_\0", "''\"\"--  ")
@@ -184,3 +185,46 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     by_folded = {folded(other[:100]): other for other in names}
     close = difflib.get_close_matches(folded(name[:100]), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""
+
+
+def match_columns(table: Table, names: tuple[str, ...], layouts: Sequence[tuple[str, ...]]) -> Sequence[str]:
+    """The table's name for each of `names`. `layouts` are the orders a file with no header may have."""
+    if not table.origin.named:
+        if table.origin.typed:
+            # An array has the model's columns, or those of the array that it was trained on.
+            layouts = [layout for layout in layouts[:1] if layout == table.names[: table.width]]
+        return _by_position(table, names, layouts)
+    present = set(table.names)
+    if present.issuperset(names):
+        return names
+    # A column that training knew under exactly its name is not another spelling of a different one.
+    spare = defaultdict(list)
+    for name in present.difference(names, *layouts):
+        spare[folded(name)].append(name)
+    found, absent = [], []
+    for name in names:
+        candidates = [name] if name in present else spare.pop(folded(name), [])
+        if len(candidates) == 1:
+            found.append(candidates[0])
+        else:
+            absent.append(name)
+    if absent:
+        unused = sorted(present.difference(found))
+        raise UnusableError(
+            "missing_column",
+            f"The data lacks {counted(len(absent), 'column')} that the model needs: {listed(absent, 40)}."
+            f"{suggestion(absent[0], unused)} Its columns are {listed(table.names) or 'none'}.",
+        )
+    return found
+
+
+def _by_position(table: Table, names: tuple[str, ...], layouts: Sequence[tuple[str, ...]]) -> Sequence[str]:
+    for layout in (names, *layouts):
+        if len(layout) == table.width:
+            column_at = dict(zip(layout, table.names, strict=False))
+            return [column_at[name] for name in names]
+    raise UnusableError(
+        "wrong_width",
+        f"Each row has {counted(table.width, 'value')}, but the model takes {len(names)}: {listed(names)}. "
+        "Send them in that order, or name the columns.",
+    )

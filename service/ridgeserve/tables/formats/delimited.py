@@ -1,32 +1,47 @@
 """CSV and its relatives. Every cell is read as text; types come later, from whole columns."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
+from ridgeserve.arrays import Indices
+from ridgeserve.errors import UnreadableError, UnusableError
+from ridgeserve.tables.columns.spelling import any_number
 from ridgeserve.tables.formats.arrow_cells import ArrowCells, to_numpy
-from ridgeserve.tables.formats.body import Body, read_body
-from ridgeserve.tables.formats.dialect import read_head
 from ridgeserve.tables.formats.grid import Block, build_tables, empty_error
-from ridgeserve.tables.formats.header import Row, find_start, is_value, start_notes, usual_width
+from ridgeserve.tables.formats.header import HEAD_ROWS, Row, count_known, find_start, is_value, start_notes, usual_width
 from ridgeserve.tables.formats.text import Text
 from ridgeserve.tables.limits import check_shape, part_rows
 from ridgeserve.tables.options import ReadOptions, separator
 from ridgeserve.tables.table import Origin, Table, folded
+from ridgeserve.tables.wording import counted, quoted
 
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?\n')
 _CODE_FENCE = re.compile(r"```\w*\n")
 _ROWS_SPLIT_AT_ONCE = 20_000
+_PADDING = " \t\n\0\u00a0\ufeff\x1a"
+# A character that text does not contain, to read whole lines as one column.
+_UNSPLIT = "\x1f"
+_CANDIDATES = "\t;|, "
+_HEAD_CHARACTERS = 2**20
+_CELLS_SCORED = 500
+
+# Columns of Arrow strings, and the line on which each row starts.
+Body = tuple[list[Any], Indices]
 
 
 def read_delimited(text: Text, options: ReadOptions, known: Sequence[str], rows: int | None) -> Iterator[Table]:
     expected = frozenset(map(folded, known))
     lines, hinted = _unwrap(text)
-    head = read_head(lines, separator(options.delimiter) if options.delimiter else hinted, expected)
+    head = _read_head(lines, separator(options.delimiter) if options.delimiter else hinted, expected)
     if not any(map(any, head.rows)):
         raise empty_error()
     start = find_start(head.rows, options.header, expected)
@@ -36,7 +51,7 @@ def read_delimited(text: Text, options: ReadOptions, known: Sequence[str], rows:
 
     def bodies() -> Iterator[Body]:
         count, step = 0, part_rows(rows or _ROWS_SPLIT_AT_ONCE, width)
-        for body in read_body(_unwrap(text)[0], head.delimiter, head.offsets[first], width, step):
+        for body in _read_body(_unwrap(text)[0], head.delimiter, head.offsets[first], width, step):
             count += len(body[1])
             check_shape(count, width, in_parts=rows is not None)
             yield body
@@ -90,3 +105,182 @@ def _fit_header(header: Row, below: list[Row]) -> Row:
     names_rows = len(set(labels)) == len(labels) and not any(map(is_value, labels))
     has_labels = len(header) == width - 1 and len(rows) > 2 and (counts_rows or names_rows)
     return ["", *header] if has_labels else header
+
+
+class Head(NamedTuple):
+    """The first rows of a text, and the number of lines above each row and above the rest."""
+
+    delimiter: str
+    rows: list[Row]
+    offsets: list[int]
+
+
+def _split_rows(
+    lines: Iterable[str], delimiter: str, offset: int = 0, *, strict: bool = False
+) -> Iterator[tuple[Row, int]]:
+    """Each row, with the count of lines read so far. A space stands for any run of spaces and tabs."""
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    end = 0
+    try:
+        for row in reader:
+            end = reader.line_num
+            yield row, end
+    except csv.Error as error:
+        raise UnreadableError(
+            "invalid_csv",
+            f"The row at line {offset + end + 1} cannot be read ({error}). "
+            "Close each quote, and double a quote inside a cell.",
+        ) from None
+
+
+def _read_head(source: Iterable[str], delimiter: str | None, known: frozenset[str]) -> Head:
+    lines, size = [], 0
+    for line in islice(source, 5 * HEAD_ROWS):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS:
+            break
+    if delimiter:
+        return _split_head(lines, delimiter)
+    heads, faults = [], []
+    for candidate in _CANDIDATES:
+        if any(candidate in line for line in lines):
+            try:
+                heads.append(_split_head(lines, candidate))
+            except UnreadableError as fault:
+                faults.append(fault)
+    best = max(heads, key=lambda head: _score(head, known), default=None)
+    if best is not None and _splits(best, known):
+        return best
+    if faults:
+        raise faults[0]
+    return _split_head(lines, _UNSPLIT)
+
+
+def _split_head(lines: list[str], delimiter: str) -> Head:
+    rows, offsets = [], [0]
+    for row, end in islice(_split_rows(lines, delimiter), HEAD_ROWS):
+        check_shape(1, len(row))
+        rows.append([cell.strip(_PADDING) for cell in row])
+        offsets.append(end)
+    return Head(delimiter, rows, offsets)
+
+
+def _score(head: Head, known: frozenset[str]) -> tuple[bool, float]:
+    """A good delimiter gives the expected names, rows of one length, and cells that are numbers."""
+    rows = [row for row in head.rows if any(row)]
+    width = usual_width(rows)
+    if width < 2:
+        return False, 0.0
+    regular = [row for row in rows if len(row) == width]
+    cells = [cell for row in regular[-_CELLS_SCORED:] for cell in row][-_CELLS_SCORED:]
+    numbers = sum(any_number(cell) is not None for cell in cells) / len(cells)
+    # Words are full of spaces, so those must do clearly better than a real delimiter.
+    score = len(regular) / len(rows) + numbers / 2 - (0.2 if head.delimiter == " " else 0)
+    return any(len(row) > 1 and count_known(row, known) for row in rows[:20]) and len(regular) > len(rows) / 3, score
+
+
+def _splits(head: Head, known: frozenset[str]) -> bool:
+    """False for one column whose cells or name happen to contain the delimiter."""
+    rows = [row for row in head.rows if any(row)]
+    if usual_width(rows) < 2:
+        return False
+    if len(known) == 1 and not any(len(row) > 1 and count_known(row, known) for row in rows[:20]):
+        return not any(count_known([(head.delimiter + gap).join(row)], known) for row in rows[:20] for gap in ("", " "))
+    return head.delimiter != " " or sum(len(row) > 1 for row in rows) > len(rows) / 2
+
+
+def _read_body(source: Iterator[str], delimiter: str, offset: int, width: int, rows: int) -> Iterator[Body]:
+    """The rows after `offset` lines, at most `rows` at a time. With none, it gives one empty row."""
+    lines = list(islice(source, offset, offset + rows)) or ["\n"]
+    while lines:
+        body = "".join(lines)
+        if '"' in body and any(line.count('"') % 2 for line in lines):
+            _finish_last_row(lines, source, delimiter, offset)
+            body = "".join(lines)
+        yield _split(body, len(lines), delimiter, offset, width)
+        offset += len(lines)
+        lines = list(islice(source, rows))
+
+
+def _finish_last_row(lines: list[str], source: Iterator[str], delimiter: str, offset: int) -> None:
+    """Adds the lines that a quoted cell runs on to."""
+
+    def more() -> Iterator[str]:
+        for line in source:
+            lines.append(line)
+            yield line
+
+    count = len(lines)
+    for _, end in _split_rows(chain(lines[:], more()), delimiter, offset):
+        if end >= count:
+            return
+
+
+def _split(body: str, line_count: int, delimiter: str, offset: int, width: int) -> Body:
+    # Arrow splits neither on runs of spaces nor before a padded quote.
+    plain = _rewrite(body, delimiter, offset) if delimiter == " " or f'{delimiter} "' in body else body
+    arrow = _parse(plain.encode(errors="replace"), delimiter, width)
+    if arrow is not None and arrow.num_rows == line_count:
+        lines = np.arange(line_count) + offset + 1
+    else:
+        lines = _line_numbers(body, delimiter, offset, width)
+    if arrow is None or arrow.num_rows != len(lines):
+        raise UnreadableError(
+            "invalid_csv",
+            "The rows cannot be told apart. Close each quote, and double a quote inside a cell.",
+        )
+    return [pc.utf8_trim(column, _PADDING) for column in arrow.columns], lines
+
+
+def _rewrite(body: str, delimiter: str, offset: int) -> str:
+    plain = io.StringIO()
+    writer = csv.writer(plain, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(row for row, _ in _split_rows(io.StringIO(body), delimiter, offset))
+    return plain.getvalue()
+
+
+def _parse(data: bytes, delimiter: str, width: int) -> Any:
+    """An Arrow table, or None if a row with something in it has another length."""
+    names = [str(index) for index in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=min(len(data) + 1, 2**30), use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=lambda row: "skip" if _is_blank(row.text, delimiter) else "error",
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _is_blank(text: str, delimiter: str) -> bool:
+    return not text.strip(f'{_PADDING}{delimiter}"')
+
+
+def _line_numbers(body: str, delimiter: str, offset: int, width: int) -> Indices:
+    """The slow count, for when rows and lines differ. It finds a ragged row or a quote left open."""
+    source = io.StringIO(body).readlines()
+    lines, start = [], 0
+    for row, end in _split_rows(source, delimiter, offset):
+        if end > start + 1:
+            # A quote left open swallows the rows below it, which only the strict reading notices.
+            next(_split_rows(source[start:end], delimiter, offset + start, strict=True))
+        if len(row) in (0, width):
+            lines.append(offset + start + 1)
+        elif not _is_blank("".join(row), delimiter):
+            raise UnusableError(
+                "ragged_rows",
+                f"Line {offset + start + 1} has {counted(len(row), 'field')}, but the table has "
+                f"{counted(width, 'column')}: {quoted(source[start].strip())}. Complete or delete the row, "
+                "put quotes round a cell that contains the delimiter, or set `delimiter`.",
+            )
+        start = end
+    return np.array(lines, dtype=np.intp)

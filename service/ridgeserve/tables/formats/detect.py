@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 
 from ridgeserve.errors import UnreadableError
 from ridgeserve.tables.formats.json_lines import read_json_array, read_json_lines
-from ridgeserve.tables.formats.text import CHUNK_BYTES, FORMATS, Text, not_text_error
+from ridgeserve.tables.formats.text import CHUNK_BYTES, FORMATS, Text
 from ridgeserve.tables.limits import check_expanded
 from ridgeserve.tables.options import DEFAULT_OPTIONS, ReadOptions, check_options
 from ridgeserve.tables.table import Table
@@ -81,7 +81,9 @@ def _read(
 def _read_text(text: Text, options: ReadOptions, known: Sequence[str], rows: int | None) -> Iterator[Table]:
     head = next(text.pieces(), "")[:_HEAD]
     if len(_CONTROL.findall(head)) > max(1, len(head) / 20):
-        raise not_text_error()
+        raise UnreadableError(
+            "unknown_format", f"The file is binary, or text in an unusual encoding; for text, set `encoding`. {FORMATS}"
+        )
     if _JSON_ARRAY.match(head):
         return iter([read_json_array(text, options)])
     if _JSON_LINES.match(head):

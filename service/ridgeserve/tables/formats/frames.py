@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ridgeserve.errors import UnusableError
 from ridgeserve.tables.cells import cells_of, json_safe
-from ridgeserve.tables.formats.names import positional_names
+from ridgeserve.tables.formats.header import positional_names
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.table import Origin, Table
 from ridgeserve.tables.wording import listed

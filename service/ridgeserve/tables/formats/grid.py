@@ -11,10 +11,9 @@ from ridgeserve.arrays import Indices, Mask
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.cells import Cells
-from ridgeserve.tables.formats.header import Row
-from ridgeserve.tables.formats.names import positional_names, unique_names
+from ridgeserve.tables.columns.spelling import decimal_votes
+from ridgeserve.tables.formats.header import Row, positional_names, unique_names
 from ridgeserve.tables.options import ReadOptions
-from ridgeserve.tables.spelling import decimal_votes
 from ridgeserve.tables.table import Origin, Table
 from ridgeserve.tables.wording import counted, quoted
 

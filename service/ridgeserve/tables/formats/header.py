@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from ridgeserve.notes import Note
-from ridgeserve.tables.date_spelling import looks_like_date, parse_clock
-from ridgeserve.tables.marks import USUAL_MARKS
-from ridgeserve.tables.spelling import any_number
-from ridgeserve.tables.table import folded
-from ridgeserve.tables.wording import counted, quoted
+from ridgeserve.tables.columns.date_spelling import looks_like_date, parse_clock
+from ridgeserve.tables.columns.spelling import USUAL_MARKS, any_number
+from ridgeserve.tables.table import folded, tidy
+from ridgeserve.tables.wording import counted, listed, quoted
 
 HEAD_ROWS = 200
 _ROWS_COMPARED = 20
@@ -146,3 +146,27 @@ def start_notes(rows: Sequence[Row], start: Start, header: bool | None) -> list[
         message = "The first row was read as names, though some are numbers. If it is data, set `header` to false."
         notes.append(Note("header_guessed", message))
     return notes
+
+
+@lru_cache(maxsize=32)
+def positional_names(width: int) -> tuple[str, ...]:
+    return tuple(f"x{index}" for index in range(width))
+
+
+def unique_names(header: Sequence[str]) -> tuple[tuple[str, ...], list[Note]]:
+    """Empty and repeated names are replaced as pandas does it, so that records sent from there match."""
+    given = [tidy(name) or f"Unnamed: {index}" for index, name in enumerate(header)]
+    taken, names, renamed = set(given), [], []
+    repeats: Counter[str] = Counter()
+    for name in given:
+        unique = name
+        while repeats[name] and unique in taken:
+            unique = f"{name}.{repeats[name]}"
+            repeats[name] += unique in taken
+        repeats[name] += 1
+        taken.add(unique)
+        names.append(unique)
+        if unique != name:
+            renamed.append(unique)
+    message = f"Some columns share a name, so the later ones are called {listed(renamed)}."
+    return tuple(names), [Note("duplicate_names", message)] if renamed else []

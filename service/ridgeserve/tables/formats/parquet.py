@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.tables.cells import Cells, ValueCells
 from ridgeserve.tables.formats.arrow_cells import ArrowCells
-from ridgeserve.tables.formats.names import unique_names
+from ridgeserve.tables.formats.header import unique_names
 from ridgeserve.tables.limits import check_expanded, check_shape, part_rows
 from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.table import Origin, Table

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ridgeserve.errors import UnusableError
 from ridgeserve.tables.cells import ValueCells, as_floats, cells_of
-from ridgeserve.tables.formats.names import positional_names
+from ridgeserve.tables.formats.header import positional_names
 from ridgeserve.tables.limits import check_shape
 from ridgeserve.tables.options import DEFAULT_OPTIONS, ReadOptions
 from ridgeserve.tables.table import Origin, Table

@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.cells import ValueCells
-from ridgeserve.tables.date_spelling import format_clock
+from ridgeserve.tables.columns.date_spelling import format_clock
 from ridgeserve.tables.formats.grid import Block, build_tables, empty_error
 from ridgeserve.tables.formats.header import HEAD_ROWS, Row, count_known, find_start, start_notes
 from ridgeserve.tables.limits import check_expanded, check_shape, check_sheet

@@ -11,8 +11,8 @@ import numpy as np
 from ridgeserve.errors import UnusableError
 from ridgeserve.tables import ReadOptions, Table, from_matrix, from_records
 from ridgeserve.tables.cells import cells_of
+from ridgeserve.tables.encoder import FEW_ROWS
 from ridgeserve.tables.limits import check_shape
-from ridgeserve.tables.shortcuts import FEW_ROWS
 from ridgeserve.tables.table import Origin
 from ridgeserve.tables.wording import counted, quoted
 from ridgeserve.web.protocols.tensors import Elements

@@ -9,7 +9,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.model.model import Model
 from ridgeserve.operations import catalog
 from ridgeserve.operations.service import Service
-from ridgeserve.tables.formats.names import positional_names
+from ridgeserve.tables.formats.header import positional_names
 from ridgeserve.web.access import visible
 from ridgeserve.web.protocols import outputs
 from ridgeserve.web.protocols.common import PlainError, decode_object, plain_error, read_whole

@@ -1,4 +1,4 @@
-"""How one number, truth value or category is written."""
+"""How one number, truth value, category or missing value is written."""
 
 import math
 import re
@@ -25,6 +25,11 @@ _OPEN_END = re.compile(r"(?:[<>＜＞]=?|=[<>]|[≤≥≦≧⩽⩾])\s*(.+)|(.*\
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LONGEST_NUMBER = 400
+_ANYWHERE = frozenset(["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "\\N"]) | frozenset(
+    ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+)
+# Among categories these are values in their own right: no garage, or sodium.
+_OUTSIDE_CATEGORIES = frozenset(["none", "na", "n/a", "n.a.", "nan", "null", "missing", "-", "--", "–", "—", ".", ".."])
 
 
 def parse_number(text: str, decimal: str) -> float | None:
@@ -52,6 +57,10 @@ def to_float(number: float) -> float:
         return float(number)
     except OverflowError:
         return math.inf
+
+
+def is_single_value(cell: Any) -> bool:
+    return isinstance(cell, str) or (isinstance(cell, int | float) and math.isfinite(to_float(cell)))
 
 
 def is_infinite(cell: Any) -> bool:
@@ -117,3 +126,40 @@ def likeness(level: str) -> str | float:
     """The same for "New York" and "new york", and for "007" and the 7 that a spreadsheet makes of it."""
     number = any_number(level) if len(level) <= 15 else None
     return folded(level) if number is None else number
+
+
+class Marks:
+    """The usual marks, and those of the `missing` setting."""
+
+    def __init__(self, extra: Iterable[str | float] = ()) -> None:
+        self.extra = tuple(extra)
+        self._texts = {tidy(mark) for mark in self.extra if isinstance(mark, str)}
+        numbers = (any_number(mark) if isinstance(mark, str) else to_float(mark) for mark in self.extra)
+        exact = [number for number in numbers if number is not None]
+        self.numbers = frozenset([*exact, *map(after_float32, exact)])
+        self.spellings = _ANYWHERE | _OUTSIDE_CATEGORIES | self._texts
+
+    def declares(self, cell: Any) -> bool:
+        """Whether the cell is empty, or listed in `missing`."""
+        if not isinstance(cell, str):
+            return cell is None or (type(cell) in (int, float) and cell in self.numbers)
+        text = tidy(cell)
+        return not text or text in self._texts or (bool(self.numbers) and any_number(text) in self.numbers)
+
+    def hides_category(self, cell: Any) -> bool:
+        return self.declares(cell) or (isinstance(cell, str) and cell.strip() in _ANYWHERE)
+
+    def hides_value(self, cell: Any) -> bool:
+        """For numbers and dates. A numeric mark is compared later, once the decimal mark is known."""
+        if not isinstance(cell, str):
+            return cell is None
+        text = tidy(cell)
+        return text in self.spellings or text.lower() in _OUTSIDE_CATEGORIES
+
+
+USUAL_MARKS = Marks()
+
+
+def marks_for(*lists: Iterable[str | float] | None) -> Marks:
+    extra = [mark for marks in lists for mark in marks or ()]
+    return Marks(extra) if extra else USUAL_MARKS

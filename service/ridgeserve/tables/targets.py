@@ -6,12 +6,12 @@ import numpy as np
 
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnusableError
-from ridgeserve.tables.categories import is_single_value, parse_booleans
-from ridgeserve.tables.inference import infer, is_declared_category
-from ridgeserve.tables.marks import marks_for
-from ridgeserve.tables.numeric import parse_numbers
-from ridgeserve.tables.parsed import Parsed, require_fit, spread
-from ridgeserve.tables.spelling import parse_truth
+from ridgeserve.tables.columns import infer
+from ridgeserve.tables.columns.base import Parsed, RawColumn
+from ridgeserve.tables.columns.boolean import parse_booleans
+from ridgeserve.tables.columns.category import is_declared_category
+from ridgeserve.tables.columns.number import parse_numbers
+from ridgeserve.tables.columns.spelling import is_single_value, parse_truth
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import quoted
 
@@ -27,12 +27,12 @@ def column_kind(table: Table, name: str) -> Literal["number", "boolean", "catego
 
 def read_numbers(table: Table, name: str) -> Floats:
     """NaN where a value is missing. A column of booleans gives 0 and 1."""
-    marks = marks_for(table.options.missing)
-    parsed = parse_numbers(table, name, marks, open_ends=True)
+    raw = RawColumn(table, name)
+    parsed = parse_numbers(raw, open_ends=True)
     if parsed.unfit.any() and not np.isfinite(parsed.values).any():
         typed = infer(table, name)
-        parsed = Parsed(typed.values) if typed.kind == "number" else parse_booleans(table, name, marks, bits=False)
-    return require_fit(table, name, parsed, "a number", _REMEDY)
+        parsed = Parsed(typed.values) if typed.kind == "number" else parse_booleans(raw, bits=False)
+    return raw.require(parsed, "a number", _REMEDY)
 
 
 def read_order(table: Table, name: str) -> Floats:
@@ -51,26 +51,26 @@ def read_order(table: Table, name: str) -> Floats:
 
 def read_labels(table: Table, name: str) -> list[Label]:
     """Class labels as they were given; None where one is missing."""
-    marks = marks_for(table.options.missing)
-    distinct = table.column(name).distinct
-    single = spread(distinct, [0 if cell is None or is_single_value(cell) else None for cell in distinct.values])
-    require_fit(table, name, Parsed(single), "a label", _REMEDY)
-    hidden = marks.declares if table.origin.typed else marks.hides_category
+    raw = RawColumn(table, name)
+    distinct = raw.distinct
+    single = raw.spread([0 if cell is None or is_single_value(cell) else None for cell in distinct.values])
+    raw.require(Parsed(single), "a label", _REMEDY)
+    hidden = raw.marks.declares if table.origin.typed else raw.marks.hides_category
     labels = [None if hidden(cell) else cell for cell in distinct.values]
     if not table.origin.typed:
-        labels = _as_numbers(table, name, labels) or _spelt_alike(labels)
+        labels = _as_numbers(raw, labels) or _spelt_alike(labels)
     return [labels[code] for code in distinct.codes.tolist()]
 
 
-def _as_numbers(table: Table, name: str, labels: list[Any]) -> list[Any] | None:
+def _as_numbers(raw: RawColumn, labels: list[Any]) -> list[Any] | None:
     """The distinct labels as numbers, unless one is text or a code that a number would change."""
     if any(isinstance(label, str) and _is_code(label) for label in labels):
         return None
-    parsed = parse_numbers(table, name, marks_for(table.options.missing))
+    parsed = parse_numbers(raw)
     if parsed.unfit.any() or np.isnan(parsed.values).all():
         return None
     numbers = np.empty(len(labels))
-    numbers[table.column(name).distinct.codes] = parsed.values
+    numbers[raw.distinct.codes] = parsed.values
     return [None if x != x else int(x) if x.is_integer() else x for x in numbers.tolist()]
 
 

@@ -1,0 +1,20 @@
+"""The types of column. A new one is a subclass of `Column` in a file of its own, and an entry in `TYPES`."""
+
+from ridgeserve.tables.columns.base import Column, RawColumn, Typed
+from ridgeserve.tables.columns.boolean import BooleanColumn
+from ridgeserve.tables.columns.category import CategoryColumn
+from ridgeserve.tables.columns.date import DateColumn
+from ridgeserve.tables.columns.number import NumberColumn
+from ridgeserve.tables.columns.quantity import QuantityColumn
+from ridgeserve.tables.columns.time import TimeColumn
+from ridgeserve.tables.table import Table
+
+# In the order in which they are tried. Anything is a category.
+TYPES: tuple[type[Column], ...] = (NumberColumn, BooleanColumn, DateColumn, TimeColumn, QuantityColumn, CategoryColumn)
+
+
+def infer(table: Table, name: str) -> Typed:
+    """A training column's type: the one that a setting gives it, or else the first that fits all of its cells."""
+    raw = RawColumn(table, name)
+    readers = [kind.declared for kind in reversed(TYPES)] + [kind.recognise for kind in TYPES]
+    return next(typed for read in readers if (typed := read(raw)))
