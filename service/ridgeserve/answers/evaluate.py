@@ -9,7 +9,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Evaluation, Label
 from ridgeserve.model.target import Classes
-from ridgeserve.model.truth import LARGEST_TARGET, read_values, usable_rows
+from ridgeserve.model.truth import LARGEST_TARGET, class_numbers, read_values, usable_rows
 from ridgeserve.notes import Note
 from ridgeserve.settings.roles import find_columns, side_column, target_columns
 from ridgeserve.settings.spec import EvaluateOptions
@@ -20,7 +20,7 @@ from ridgeserve.tables.wording import listed
 def evaluate(model: Model, table: Table, options: EvaluateOptions) -> Evaluation:
     if table.n_rows == 0:
         raise UnusableError("empty_table", "There are no rows to evaluate on. Send at least one, with its target.")
-    target, names, skip = model.target, model.target.names, options.on_error == "skip"
+    target, names, skip = model.target.with_threshold(options.threshold), model.target.names, options.on_error == "skip"
     if not (options.target or options.weights):
         table = model.encoder.with_training_names(table)
     targets = target_columns(table, options.target) or find_columns(table, list(names), "target")
@@ -44,18 +44,12 @@ def evaluate(model: Model, table: Table, options: EvaluateOptions) -> Evaluation
 
 
 def _class_numbers(table: Table, target: str, classes: tuple[Label, ...]) -> tuple[Indices, list[Note]]:
-    """Labels that the model lacks are numbered after its classes. A file's "true" or 1 matches JSON's true or "1"."""
+    """Labels that the model lacks are numbered after its classes."""
     labels = read_labels(table, target)
-    exact = {repr(label): number for number, label in enumerate(classes)}
-    loose = {spelling(label): number for number, label in enumerate(classes)}
     unknown: dict[object, int] = {}
-    numbers = [exact.get(repr(label), loose.get(spelling(label), -1)) for label in labels]
+    numbers = class_numbers(labels, classes)
     strangers = [row for row, number in enumerate(numbers) if number < 0]
     for row in strangers:
         numbers[row] = unknown.setdefault(labels[row], len(classes) + len(unknown))
     message = f"The model has no class {listed(list(unknown), 5)}, so these rows count as errors."
     return np.array(numbers), [Note("unknown_class", message, table.positions[strangers].tolist())] * bool(strangers)
-
-
-def spelling(label: Label | None) -> str:
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label).strip().lower()

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from ridgeserve.answers.evaluate import spelling
 from ridgeserve.answers.predict import compute
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import TooLargeError, UnusableError
 from ridgeserve.model.effects import BACKGROUND_ROWS, column_effects, effects_cost
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Explanation, Explanations, Influence
+from ridgeserve.model.truth import spelling
 from ridgeserve.notes import Note
 from ridgeserve.settings.spec import ExplainOptions
 from ridgeserve.tables import Table
@@ -70,7 +70,7 @@ def _influences(model: Model, features: Floats, output: int, top: int) -> list[I
         for influence in influences:
             point = influence.index
             influence.index, influence.values = records.positions[point], records.values(point, model.encoder.names)
-            influence.target = model.target.decode(records.targets[[point]])[0]
+            influence.target = model.target.actual(records.targets[[point]])[0]
     return influences
 
 

@@ -12,7 +12,6 @@ from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Prediction
 from ridgeserve.model.target import per_row
 from ridgeserve.notes import Note
-from ridgeserve.numerics.expansion import probabilities
 from ridgeserve.settings.roles import find_columns
 from ridgeserve.tables import Table
 from ridgeserve.tables.faults import skipped_note
@@ -93,7 +92,10 @@ def predict(
     std: bool = False,
     keep: str | list[str] | None = None,
     skip: bool = False,
+    threshold: float | None = None,
+    probabilities: bool = True,
 ) -> Prediction:
+    target = model.target.with_threshold(threshold)
     if interval is not None:
         _check_interval(model, interval)
     if std:
@@ -105,10 +107,11 @@ def predict(
         usable = np.logical_and.reduce(np.isfinite(np.hstack(list(extras.values()))), axis=1)
         outcomes = without_unusable(model, table, outcomes, usable, skip)
         extras = {name: values[usable] for name, values in extras.items()}
-    prediction = Prediction(predictions=model.target.decode(outcomes.values), notes=outcomes.notes)
-    if model.target.classes:
-        prediction.classes = list(model.target.classes)
-        extras = {"scores": outcomes.values, **_probabilities(model, outcomes.values)}
+    prediction = Prediction(predictions=target.decode(outcomes.values), notes=outcomes.notes)
+    if target.classes and probabilities:
+        prediction.classes, extras = list(target.classes), {"scores": outcomes.values}
+        if (chances := target.probabilities(outcomes.values)) is not None:
+            extras["probabilities"] = chances
     for name, values in extras.items():
         setattr(prediction, name, per_row(values))
     if outcomes.kept is not None:
@@ -159,12 +162,6 @@ def _uncertainty(model: Model, features: Floats, values: Floats, level: float | 
     if std and model.posterior is not None:
         extras["std"] = model.posterior.std(model.expansion, features)
     return extras
-
-
-def _probabilities(model: Model, scores: Floats) -> dict[str, Floats]:
-    if model.calibration is not None:
-        return {"probabilities": model.calibration(scores)}
-    return {"probabilities": probabilities(scores)} if model.method.log_odds else {}
 
 
 def _leave_gaps(prediction: Prediction, kept: Indices, rows: int) -> None:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ridgeserve.cli.output import Json
+from ridgeserve.cli.views import shortfall
 from ridgeserve.errors import UnusableError
 
 FORMATS = ("png", "svg", "pdf")
 MOST_CURVES = 8
 _AXES = {"lambda": "λ", "gamma": "γ", "degree": "degree", "kernel": "kernel"}
-_SCORES = {"mse": "mean squared error", "loss": "loss", "error_rate": "error rate"}
+_SCORES = {"mse": "mean squared error", "rmse": "RMSE", "mae": "mean absolute error", "auc": "AUC", "f1": "F1"}
 
 
 @contextmanager
@@ -41,7 +42,9 @@ def cv_figure(report: Json) -> Any:
     varying = [name for name in _AXES if len({candidate[name] for candidate in candidates if name in candidate}) > 1]
     across = next((name for name in varying if all(name in candidate for candidate in candidates)), "kernel")
     curves = _curves(candidates, across, [name for name in reversed(varying) if name != across])
-    shown = sorted(curves, key=lambda label: (best not in curves[label], min(c[score] for c in curves[label])))
+    shown = sorted(
+        curves, key=lambda label: (best not in curves[label], min(shortfall(c, report) for c in curves[label]))
+    )
 
     figure = Figure(figsize=(8.5, 4.8), layout="constrained")
     axes = figure.add_subplot()
@@ -59,7 +62,7 @@ def cv_figure(report: Json) -> Any:
     _scale(axes, across, [c for label in shown[:MOST_CURVES] for c in curves[label]], score)
     left_out = f"the best {MOST_CURVES} of {len(curves)} curves" if len(curves) > MOST_CURVES else None
     title = f"Validation ± standard error ({report['settings']['cv']}, {report['rows']:,} rows)"
-    axes.set(xlabel=_AXES[across], ylabel=_SCORES[score], title=title)
+    axes.set(xlabel=_AXES[across], ylabel=_SCORES.get(score, score.replace("_", " ")), title=title)
     axes.grid(alpha=0.25)
     figure.legend(loc="outside right center", title=left_out, frameon=False, fontsize="small")
     return figure

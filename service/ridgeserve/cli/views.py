@@ -11,7 +11,9 @@ CANDIDATES = 30
 
 
 def model(reply: Json) -> None:
-    facts = {name: reply.get(name) for name in ("aliases", "target", "classes", "rows", "features", "settings")}
+    facts = {
+        name: reply.get(name) for name in ("aliases", "target", "classes", "threshold", "rows", "features", "settings")
+    }
     output.fields(
         {
             "model": f"{reply['name']}@{reply['version']}",
@@ -44,15 +46,24 @@ def version_list(reply: Json) -> None:
 def cv_report(reply: Json) -> None:
     """The best candidates, in the order in which they were tried."""
     candidates = reply["candidates"]
-    ranking = sorted(range(len(candidates)), key=lambda index: candidates[index][reply["scoring"]])
+    ranking = sorted(range(len(candidates)), key=lambda index: shortfall(candidates[index], reply))
     best = candidates.index(reply["best"])
     kept = sorted([best, *(index for index in ranking if index != best)][:CANDIDATES])
     blank = dict.fromkeys(("kernel", "lambda", "gamma", "degree", "coef0", "nu"))
-    output.table([{**blank, **candidates[index], "": "best" if index == best else None} for index in kept])
+    columns = (*blank, "mse", "loss", "error_rate", reply["scoring"], "std_error")
+    brief = [
+        {name: value for name, value in each.items() if name.removeprefix("train_") in columns} for each in candidates
+    ]
+    output.table([{**blank, **brief[index], "": "best" if index == best else None} for index in kept])
     if len(kept) < len(candidates):
         output.say(f"These are the best {len(kept)} of {len(candidates)} candidates; --json has them all.")
     output.say("")
     output.fields({"best": reply["best"]})
+
+
+def shortfall(candidate: Json, report: Json) -> float:
+    """How far a candidate is from the winner, whichever way its figure counts."""
+    return abs(candidate[report["scoring"]] - report["best"][report["scoring"]])
 
 
 def figures(reply: Json) -> None:

@@ -86,7 +86,7 @@ class Client:
         return self._typed(self._api.json("DELETE", "jobs", _job_id(job)), Job)
 
     def predict(self, ref: str, data: Any, **options: Any) -> Prediction:
-        """Options include `interval=0.9`, `std=True`, `keep` and `on_error="skip"`."""
+        """Options include `interval=0.9`, `std=True`, `threshold=0.2`, `keep` and `on_error="skip"`."""
         return self._typed(self._score(ref, "predict", data, None, options), Prediction)
 
     def explain(self, ref: str, data: Any, **options: Any) -> Explanations:

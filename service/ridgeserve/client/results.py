@@ -28,12 +28,27 @@ class Candidate(Result, frozen=True, kw_only=True):
     coef0: float | None = None
     nu: float | None = None
     mse: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
     loss: float | None = None
     error_rate: float | None = None
+    log_loss: float | None = None
+    auc: float | None = None
+    average_precision: float | None = None
+    f1: float | None = None
+    balanced_accuracy: float | None = None
+    confusion: list[list[int | float]] | None = None
     std_error: float
     train_mse: float | None = None
+    train_rmse: float | None = None
+    train_mae: float | None = None
     train_loss: float | None = None
     train_error_rate: float | None = None
+    train_log_loss: float | None = None
+    train_auc: float | None = None
+    train_average_precision: float | None = None
+    train_f1: float | None = None
+    train_balanced_accuracy: float | None = None
 
 
 class CvReport(Result, frozen=True, kw_only=True):
@@ -60,6 +75,12 @@ class Metrics(Result, frozen=True, kw_only=True):
     error_rate: float | None = None
     accuracy: float | None = None
     baseline_error_rate: float | None = None
+    log_loss: float | None = None
+    auc: float | None = None
+    average_precision: float | None = None
+    f1: float | None = None
+    balanced_accuracy: float | None = None
+    confusion: list[list[int | float]] | None = None
     targets: "dict[str, Metrics] | None" = None
     latest_fifth: "Metrics | None" = None
     optimism: float | None = None
@@ -83,6 +104,8 @@ class Model(Result, frozen=True, kw_only=True):
     features: list[str]
     target: str | list[str]
     classes: list[Label] | None = None
+    positive: Label | None = None
+    threshold: float | None = None
     settings: dict[str, Any]
     kernel: list[dict[str, Any]]
     metrics: Metrics | None = None

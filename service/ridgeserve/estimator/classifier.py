@@ -12,7 +12,7 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from ridgeserve.arrays import Floats
 from ridgeserve.estimator.base import Columns, KernelEstimator, Numbers, as_value_errors
-from ridgeserve.model.target import chosen_classes
+from ridgeserve.model.truth import class_numbers
 from ridgeserve.tables.formats.frames import Frame, plain, target_frame
 
 
@@ -53,6 +53,9 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         categorical: Columns = None,
         time: str | int | None = None,
         max_epochs: int | None = None,
+        metric: str | None = None,
+        positive: Any = None,
+        costs: Sequence[float] | None = None,
     ) -> None:
         self.method = method
         self.kernel = kernel
@@ -76,6 +79,9 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         self.categorical = categorical
         self.time = time
         self.max_epochs = max_epochs
+        self.metric = metric
+        self.positive = positive
+        self.costs = costs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows with equal `groups` stay in one fold."""
@@ -98,8 +104,8 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        scores = np.array(self._predict(X).scores)
-        return self.classes_[chosen_classes(scores.reshape(len(scores), -1))]
+        labels = self._predict(X).predictions
+        return self.classes_[class_numbers(labels, self._model.target.classes)]
 
     def decision_function(self, X: Any) -> Floats:
         """A score for each class; with two classes one a row, positive for the second."""

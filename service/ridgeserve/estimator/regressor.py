@@ -49,6 +49,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelEstimator):  # typ
         time: str | int | None = None,
         quantile: float | None = None,
         std: bool = False,
+        metric: str | None = None,
     ) -> None:
         self.method = method
         self.kernel = kernel
@@ -73,6 +74,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelEstimator):  # typ
         self.time = time
         self.quantile = quantile
         self.std = std
+        self.metric = metric
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`y` may have several columns. Rows with equal `groups` stay in one fold."""

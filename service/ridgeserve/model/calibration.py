@@ -1,5 +1,6 @@
 """Class probabilities from scores: a softmax of one rising curve, so the best score stays the likeliest class."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,6 +12,7 @@ from ridgeserve.arrays import Floats, Indices
 from ridgeserve.numerics.folds import sample_rows
 
 MOST_SCORES = 40_000
+MOST_SCORES_FOR_ONE_SLOPE = 10_000
 FEWEST_ROWS = 200
 SEGMENTS = 6
 # The price, in log likelihood, of a change of 1 between neighbouring log slopes. Few rows give a straight line.
@@ -40,14 +42,31 @@ class Calibration:
     @classmethod
     def fit(cls, scores: Floats, labels: Indices, weights: Floats, n_classes: int) -> Self:
         """`scores` are out of sample and finite, for at least one row."""
-        sample = sample_rows(len(scores), max(MOST_SCORES // scores.shape[1], FEWEST_ROWS), seed=0)
-        scores, labels, weights = scores[sample], labels[sample], weights[sample] / weights[sample].max()
-        weights *= weights.sum() / (weights @ weights)
+        scores, labels, weights = _sampled(scores, labels, weights, MOST_SCORES)
         unit = float(np.abs(scores).mean()) or 1.0
         knots = _knots(scores)
         runs = np.stack([_with_first_class(run / unit, n_classes) for run in _runs(scores, knots)])
         slopes = _likeliest_slopes(runs, _smoothed_targets(labels, n_classes), weights)
         return cls(n_classes, knots, slopes / unit)
+
+    @classmethod
+    def straight(cls, scores: Floats, labels: Indices, weights: Floats, n_classes: int) -> Self:
+        """The likeliest curve of a single slope, which is much quicker to find."""
+        from scipy.optimize import brentq  # only training needs SciPy
+
+        scores, labels, weights = _sampled(scores, labels, weights, MOST_SCORES_FOR_ONE_SLOPE)
+        unit = float(np.abs(scores).mean()) or 1.0
+        logits = np.ascontiguousarray(_with_first_class(scores / unit, n_classes).T)
+        logits -= logits.max(axis=0)
+        wanted = (logits * _smoothed_targets(labels, n_classes).T).sum(axis=0) @ weights
+
+        def gradient(log_slope: float) -> float:
+            odds = np.exp(math.exp(log_slope) * logits)
+            return ((odds * logits).sum(axis=0) / odds.sum(axis=0)) @ weights - wanted
+
+        low, high = LOG_SLOPE_RANGE
+        best = brentq(gradient, low, high) if gradient(low) < 0 < gradient(high) else high if gradient(low) < 0 else low
+        return cls(n_classes, np.empty(0), np.array([math.exp(best) / unit]))
 
     def __call__(self, scores: Floats) -> Floats:
         """rows × classes"""
@@ -60,6 +79,13 @@ class Calibration:
         # Scores that differ by a hair can round to equal odds; the winner must still come out ahead.
         odds[np.arange(len(odds)), _with_first_class(scores, self.n_classes).argmax(axis=1)] += 1e-15
         return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _sampled(scores: Floats, labels: Indices, weights: Floats, most: int) -> tuple[Floats, Indices, Floats]:
+    """The weights sum to the number of equal rows that would tell as much."""
+    sample = sample_rows(len(scores), max(most // scores.shape[1], FEWEST_ROWS), seed=0)
+    weights = weights[sample] / weights[sample].max()
+    return scores[sample], labels[sample], weights * (weights.sum() / (weights @ weights))
 
 
 def _with_first_class(values: Floats, n_classes: int) -> Floats:

@@ -63,6 +63,9 @@ class Model:
     posterior: Posterior | None = None
     linear_spectrum: Spectrum | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "target", self.target.linked(self.method, self.calibration))
+
     @property
     def by_rows(self) -> Expansion:
         return self.dual or self.expansion

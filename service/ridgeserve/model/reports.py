@@ -5,10 +5,11 @@ from typing import Any, Literal
 import msgspec
 
 from ridgeserve.notes import Note
+from ridgeserve.settings.spec import Metric
 from ridgeserve.tables import ColumnInfo
 
 Label = str | int | float | bool
-Scoring = Literal["mse", "loss", "error_rate"]
+Scoring = Literal["mse", "loss", Metric]
 
 
 class SpectrumReport(msgspec.Struct, frozen=True):
@@ -40,7 +41,10 @@ class ResidualReport(msgspec.Struct, frozen=True):
 
 
 class Candidate(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """One combination of settings and its scores. `loss` is the absolute or pinball loss of `absolute`."""
+    """One combination of settings and its scores. `loss` is the absolute or pinball loss of `absolute`.
+
+    Only the winner has a `confusion`.
+    """
 
     kernel: str
     penalty: float | None = msgspec.field(default=None, name="lambda")
@@ -49,12 +53,27 @@ class Candidate(msgspec.Struct, kw_only=True, omit_defaults=True):
     coef0: float | None = None
     nu: float | None = None
     mse: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
     loss: float | None = None
     error_rate: float | None = None
+    log_loss: float | None = None
+    auc: float | None = None
+    average_precision: float | None = None
+    f1: float | None = None
+    balanced_accuracy: float | None = None
+    confusion: list[list[int | float]] | None = None
     std_error: float
     train_mse: float | None = None
+    train_rmse: float | None = None
+    train_mae: float | None = None
     train_loss: float | None = None
     train_error_rate: float | None = None
+    train_log_loss: float | None = None
+    train_auc: float | None = None
+    train_average_precision: float | None = None
+    train_f1: float | None = None
+    train_balanced_accuracy: float | None = None
 
 
 class CvReport(msgspec.Struct):
@@ -69,7 +88,10 @@ class CvReport(msgspec.Struct):
 
 
 class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """Error figures beside a baseline that predicts the mean, or the commonest class."""
+    """Error figures beside a baseline that predicts the mean, or the commonest class.
+
+    `confusion` has a row for each actual class and a column for each predicted one, in the order of `classes`.
+    """
 
     rows: int
     mse: float | None = None
@@ -81,6 +103,12 @@ class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
     error_rate: float | None = None
     accuracy: float | None = None
     baseline_error_rate: float | None = None
+    log_loss: float | None = None
+    auc: float | None = None
+    average_precision: float | None = None
+    f1: float | None = None
+    balanced_accuracy: float | None = None
+    confusion: list[list[int | float]] | None = None
     targets: "dict[str, Metrics] | None" = None
     latest_fifth: "Metrics | None" = None
     optimism: float | None = None
@@ -103,6 +131,8 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     features: list[str]
     target: str | list[str]
     classes: list[Label] | None = None
+    positive: Label | msgspec.UnsetType = msgspec.UNSET
+    threshold: float | msgspec.UnsetType = msgspec.UNSET
     settings: dict[str, Any]
     kernel: list[dict[str, Any]]
     metrics: Metrics | None = None
@@ -124,12 +154,17 @@ class WorstRow(msgspec.Struct):
     values: dict[str, Any]
 
 
-class HeldOut(msgspec.Struct):
-    """A sample of training rows with their out-of-sample predictions, for plots."""
+class HeldOut(msgspec.Struct, omit_defaults=True):
+    """A sample of training rows with their out-of-sample predictions, for plots.
+
+    A rare class has more than its share. `weights`, given unless all are equal, say how much each row stands for.
+    """
 
     index: list[int]
     actual: list[Any]
     predicted: list[Any]
+    probabilities: list[list[float]] | None = None
+    weights: list[float] | None = None
 
 
 class Residuals(msgspec.Struct):

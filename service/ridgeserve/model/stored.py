@@ -57,8 +57,12 @@ class Expansion(msgspec.Struct):
 
 
 class Outputs(msgspec.Struct):
+    """A field that is unset is not written, so a model without it has the layout that it always had."""
+
     names: tuple[str, ...]
     classes: tuple[reports.Label, ...] | None = None
+    positive: int | msgspec.UnsetType = msgspec.UNSET
+    threshold: float | msgspec.UnsetType = msgspec.UNSET
 
 
 class Extent(msgspec.Struct):
@@ -187,7 +191,8 @@ def _stored(value: Any) -> Any:
         parameters: Plain = value.family.parameters
         return Term(value.family.name, **parameters, weight=value.weight, scales=value.scales, warp=_stored(value.warp))
     if isinstance(value, target.Target):
-        return Outputs(value.names, value.classes or None)
+        own = {field.name: field for field in dataclasses.fields(value) if field.name in Outputs.__struct_fields__}
+        return Outputs(**{name: part for name in own if (part := getattr(value, name)) != own[name].default})
     if type(value) in _STORED_AS:
         return _STORED_AS[type(value)](*(_stored(getattr(value, own.name)) for own in dataclasses.fields(value)))
     return tuple(map(_stored, value)) if isinstance(value, tuple) else value
@@ -202,7 +207,10 @@ def _restored(value: Any) -> Any:
     if isinstance(value, Outputs):
         if not value.names or (value.classes is not None and (len(value.classes) < 2 or len(value.names) > 1)):
             raise ValueError("a model needs a target, and a classifier exactly one with two classes or more")
-        return target.Classes(value.names, value.classes) if value.classes else target.Numbers(value.names)
+        kind = target.Classes if value.classes else target.Numbers
+        parts = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(kind)}
+        given: Plain = {name: part for name, part in parts.items() if part is not None and part is not msgspec.UNSET}
+        return kind(**given)
     if type(value) in _CLASS_OF:
         return _CLASS_OF[type(value)](*map(_restored, msgspec.structs.astuple(value)))
     return tuple(map(_restored, value)) if isinstance(value, tuple) else value
@@ -214,7 +222,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, reports.ModelInfo | reports.Residuals):
         return msgspec.to_builtins(value)
     if isinstance(value, msgspec.Struct):
-        return {name: _plain(part) for name, part in msgspec.structs.asdict(value).items()}
+        return {name: _plain(part) for name, part in msgspec.structs.asdict(value).items() if part is not msgspec.UNSET}
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value

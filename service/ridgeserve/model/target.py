@@ -1,24 +1,39 @@
 """What a model predicts, numbers or classes: how outputs become answers, and how they are scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
-from ridgeserve.arrays import Floats, Indices
-from ridgeserve.model.reports import Label, Metrics
+from ridgeserve.arrays import Floats, Indices, finite
+from ridgeserve.errors import UnusableError
+from ridgeserve.model.calibration import Calibration
+from ridgeserve.model.class_figures import ClassFigures
+from ridgeserve.model.reports import Label, Metrics, Scoring
+from ridgeserve.numerics.expansion import probabilities
+from ridgeserve.numerics.folds import sample_rows
 from ridgeserve.settings.methods import Method
-from ridgeserve.settings.spec import Task
+from ridgeserve.settings.parsing import as_whole
+from ridgeserve.settings.spec import Metric, Task
+
+RANKING_FIGURES = ("auc", "average_precision")
+# Those of which more is better. Each is at most 1.
+GAINS = (*RANKING_FIGURES, "f1", "balanced_accuracy")
+CLASS_FIGURES = ("error_rate", "log_loss", *GAINS)
+MOST_CONFUSED_CLASSES = 100
+# The share of a sample that is spread evenly over the classes, so that a rare one can be plotted.
+EVEN_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Target(ABC):
-    """Targets and outputs are both rows × `width`."""
+    """Targets and outputs are both rows × `width`. `metric` is what tuning chooses by, if not the usual."""
 
     names: tuple[str, ...]
     classes: tuple[Label, ...] = ()
+    metric: Metric | None = None
     task: ClassVar[Task]
 
     @property
@@ -29,19 +44,80 @@ class Target(ABC):
     def width(self) -> int:
         return len(self.output_names)
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What a model tells of its target besides the name and the classes."""
+        return {}
+
     @abstractmethod
     def decode(self, outputs: Floats) -> list[Any]:
         """A label, a number or a list of numbers for each row."""
 
     @abstractmethod
-    def residuals(self, targets: Floats, outputs: Floats) -> Floats: ...
+    def actual(self, targets: Floats) -> list[Any]:
+        """The same for targets."""
+
+    def probabilities(self, outputs: Floats) -> Floats | None:
+        """rows × classes, if there are any."""
+        return None
+
+    def linked(self, method: type[Method], calibration: Calibration | None) -> Self:
+        """The target as a model with these reads it."""
+        return self
+
+    def calibrated(self, method: Method, targets: Floats, outputs: Floats, weights: Floats) -> Self:
+        """The target as it would read these held-out outputs. Quick enough for every candidate of a search."""
+        return self
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        if threshold is not None:
+            raise UnusableError(
+                "unsupported",
+                "`threshold` is for two classes with probabilities, which this model lacks. Leave it out.",
+            )
+        return self
+
+    def loss(self, method: Method, targets: Floats, outputs: Floats, weights: Floats) -> float:
+        """Of finite held-out outputs by the chosen metric, or 1 less a metric such as AUC: lower is better."""
+        name, reader = self.scoring(method), self.calibrated(method, targets, outputs, weights)
+        return as_loss(name, reader.figures((name,), method, targets, outputs, weights)[name])
+
+    def scoring(self, method: Method) -> Scoring:
+        """The figure that tuning chooses by."""
+        return self.metric or cast(Scoring, self.usual_figures(method)[-1])
+
+    @abstractmethod
+    def usual_figures(self, method: Method) -> tuple[str, ...]:
+        """Those that a CV report gives for the training rows too. Without a `metric`, tuning goes by the last."""
+
+    def further_figures(self) -> tuple[str, ...]:
+        """Those that it gives for the held-out rows only."""
+        return ()
+
+    @abstractmethod
+    def figures(
+        self, names: Sequence[str], method: Method, targets: Floats, outputs: Floats, weights: Floats
+    ) -> dict[str, float]:
+        """NaN for one that these rows cannot give."""
 
     @abstractmethod
     def losses(self, method: Method, targets: Floats, outputs: Floats) -> Mapping[str, Floats]:
-        """Each row's loss, by each measure that a CV report gives. Tuning goes by the last."""
+        """Each row's part in the figures that are means over rows."""
+
+    def margin(self, targets: Floats, outputs: Floats, weights: Floats) -> float:
+        """A smooth loss that can part candidates whose figures are equal."""
+        return 0.0
+
+    @abstractmethod
+    def residuals(self, targets: Floats, outputs: Floats) -> Floats: ...
 
     @abstractmethod
     def metrics(self, targets: Floats, outputs: Floats, weights: Floats) -> Metrics: ...
+
+    def sample(self, targets: Floats, count: int, seed: int) -> tuple[Indices, Floats]:
+        """Up to `count` rows in order, for plots, and how many rows each stands for."""
+        rows = np.sort(sample_rows(len(targets), count, seed))
+        return rows, np.full(len(rows), len(targets) / len(rows))
 
 
 class Numbers(Target):
@@ -56,11 +132,25 @@ class Numbers(Target):
     def decode(self, outputs: Floats) -> list[Any]:
         return per_row(outputs)
 
+    def actual(self, targets: Floats) -> list[Any]:
+        return per_row(targets)
+
     def residuals(self, targets: Floats, outputs: Floats) -> Floats:
         return targets - outputs
 
+    def usual_figures(self, method: Method) -> tuple[str, ...]:
+        return tuple(method.losses(np.zeros((1, 1))))
+
+    def figures(
+        self, names: Sequence[str], method: Method, targets: Floats, outputs: Floats, weights: Floats
+    ) -> dict[str, float]:
+        shares = weights / weights.sum()
+        means = {name: float(losses @ shares) for name, losses in self.losses(method, targets, outputs).items()}
+        return {name: means["mse"] ** 0.5 if name == "rmse" else means[name] for name in names}
+
     def losses(self, method: Method, targets: Floats, outputs: Floats) -> Mapping[str, Floats]:
-        return method.losses(targets - outputs)
+        errors = targets - outputs
+        return {**method.losses(errors), **({"mae": np.abs(errors).mean(axis=1)} if self.metric == "mae" else {})}
 
     def metrics(self, targets: Floats, outputs: Floats, weights: Floats) -> Metrics:
         """Averaged over targets, with each one's own figures as well if there are several."""
@@ -87,36 +177,120 @@ class Numbers(Target):
         )
 
 
+@dataclass(frozen=True, eq=False)
 class Classes(Target):
-    """Targets are ±1. Two classes make one output, positive for the second; more make one each."""
+    """Targets are ±1. Two classes make one output, positive for the second; more make one each.
+
+    Of two classes, the one numbered `positive` is chosen from the probability `threshold` up; without a threshold,
+    the best score is. `link` turns outputs into probabilities.
+    """
 
     task = "classification"
+    positive: int = 1
+    threshold: float | None = None
+    link: Callable[[Floats], Floats] | None = None
+
+    def __post_init__(self) -> None:
+        if self.positive not in (0, 1) or not 0 <= (self.threshold or 0) <= 1:
+            raise ValueError("`positive` must be 0 or 1, and `threshold` from 0 to 1")
+        if len(self.classes) > 2 and self.threshold is not None:
+            raise ValueError("`threshold` is for two classes")
 
     @property
     def output_names(self) -> tuple[Label, ...]:
         return self.classes[1:] if len(self.classes) == 2 else self.classes
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        if self.threshold is None:
+            return {} if self.positive else {"positive": self.classes[0]}
+        return {"positive": self.classes[self.positive], "threshold": self.threshold}
+
     def indicators(self, numbers: Indices) -> Floats:
         return np.where(numbers[:, None] == (np.arange(self.width) if self.width > 1 else 1), 1.0, -1.0)
 
+    def chosen(self, outputs: Floats) -> Indices:
+        if self.threshold is None or self.link is None:
+            return chosen_classes(outputs)
+        return np.where(self.link(outputs)[:, self.positive] >= self.threshold, self.positive, 1 - self.positive)
+
     def decode(self, outputs: Floats) -> list[Any]:
-        return [self.classes[index] for index in chosen_classes(outputs).tolist()]
+        return [self.classes[index] for index in self.chosen(outputs).tolist()]
+
+    def actual(self, targets: Floats) -> list[Any]:
+        return [self.classes[index] for index in chosen_classes(targets).tolist()]
+
+    def probabilities(self, outputs: Floats) -> Floats | None:
+        return None if self.link is None else self.link(outputs)
+
+    def linked(self, method: type[Method], calibration: Calibration | None) -> Self:
+        return replace(self, link=calibration or (probabilities if method.log_odds else None))
+
+    def calibrated(self, method: Method, targets: Floats, outputs: Floats, weights: Floats) -> Self:
+        if not method.squared:
+            return self.linked(type(method), None)
+        return replace(self, link=Calibration.straight(outputs, chosen_classes(targets), weights, len(self.classes)))
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        if threshold is None or self.link is None or len(self.classes) > 2:
+            return super().with_threshold(threshold)
+        return replace(self, threshold=threshold)
 
     def residuals(self, targets: Floats, outputs: Floats) -> Floats:
         """A score beyond the margin on the right side is no error."""
         return targets * np.maximum(1 - targets * outputs, 0)
 
+    def margin(self, targets: Floats, outputs: Floats, weights: Floats) -> float:
+        return float(np.square(self.residuals(targets, outputs)).mean(axis=1) @ weights / weights.sum())
+
+    def usual_figures(self, method: Method) -> tuple[str, ...]:
+        return ("error_rate",)
+
+    def further_figures(self) -> tuple[str, ...]:
+        """Ranking the rows once for each of many classes is too slow to do unasked."""
+        return tuple(name for name in CLASS_FIGURES if self.width == 1 or name not in RANKING_FIGURES)
+
+    def figures(
+        self, names: Sequence[str], method: Method, targets: Floats, outputs: Floats, weights: Floats
+    ) -> dict[str, float]:
+        figures = self._figures(chosen_classes(targets), outputs, weights)
+        return {name: getattr(figures, name) for name in names}
+
     def losses(self, method: Method, targets: Floats, outputs: Floats) -> Mapping[str, Floats]:
-        return {"error_rate": (chosen_classes(outputs) != chosen_classes(targets)).astype(np.float64)}
+        figures = self._figures(chosen_classes(targets), outputs, np.ones(len(targets)))
+        return {"error_rate": (figures.chosen != figures.actual).astype(np.float64), "log_loss": figures.surprises}
 
     def metrics(self, targets: Floats, outputs: Floats, weights: Floats) -> Metrics:
         return self.metrics_by_number(chosen_classes(targets), outputs, weights)
 
     def metrics_by_number(self, numbers: Indices, outputs: Floats, weights: Floats) -> Metrics:
         """A number past the last class is that of a label which training never saw."""
-        error_rate = float(np.average(chosen_classes(outputs) != numbers, weights=weights))
+        figures = self._figures(numbers, outputs, weights)
+        named: dict[str, Any] = {name: finite(getattr(figures, name)) for name in CLASS_FIGURES}
+        if len(self.classes) <= MOST_CONFUSED_CLASSES:
+            named["confusion"] = [as_whole(row) for row in figures.confusion.tolist()]
         baseline = max(float(1 - np.bincount(numbers, weights).max() / weights.sum()), 0.0)
-        return Metrics(rows=len(numbers), error_rate=error_rate, accuracy=1 - error_rate, baseline_error_rate=baseline)
+        return Metrics(rows=len(numbers), **named, accuracy=1 - figures.error_rate, baseline_error_rate=baseline)
+
+    def sample(self, targets: Floats, count: int, seed: int) -> tuple[Indices, Floats]:
+        shuffled = np.random.default_rng(seed).permutation(len(targets))
+        numbers = chosen_classes(targets)[shuffled]
+        sizes = np.bincount(numbers)
+        places = np.empty(len(numbers), dtype=np.intp)
+        places[np.argsort(numbers, kind="stable")] = np.arange(len(numbers)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        # The first rows of every class go first, and then each class keeps pace with its size.
+        turns = np.where(places < max(EVEN_SHARE * count // len(sizes), 1), 0.0, places / sizes[numbers])
+        taken = np.argsort(turns, kind="stable")[:count]
+        taken = taken[np.argsort(shuffled[taken])]
+        return shuffled[taken], sizes[numbers[taken]] / np.bincount(numbers[taken])[numbers[taken]]
+
+    def _figures(self, numbers: Indices, outputs: Floats, weights: Floats) -> ClassFigures:
+        positive = self.positive if self.width == 1 else None
+        return ClassFigures(numbers, self.chosen(outputs), weights, outputs, self.probabilities(outputs), positive)
+
+
+def as_loss(name: str, figure: float) -> float:
+    return max(1 - figure, 0.0) if name in GAINS else figure
 
 
 def per_row(values: Floats) -> list[Any]:

@@ -1,10 +1,13 @@
 """Reading the true targets out of a table, for training and for evaluation."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ridgeserve.arrays import Floats, Mask
 from ridgeserve.errors import UnusableError
-from ridgeserve.model.target import Classes
+from ridgeserve.model.reports import Label
+from ridgeserve.model.target import CLASS_FIGURES, Classes
 from ridgeserve.notes import Note
 from ridgeserve.settings.methods import METHODS
 from ridgeserve.settings.roles import read_weights
@@ -29,6 +32,8 @@ def is_classification(table: Table, targets: list[str], spec: Spec) -> bool:
                 "`task: classification`.",
             )
         classifies = set(kinds.values()) != {"number"} or (len(targets) == 1 and _holds_codes(table, targets[0]))
+        if not classifies and (spec.metric in CLASS_FIGURES or spec.costs or spec.positive is not None):
+            classifies = len(set(read_labels(table, targets[0])) - {None}) == 2
     if classifies and len(targets) > 1:
         raise UnusableError(
             "unsupported", "Classification takes one `target`; several must all be numbers. Train a model for each."
@@ -84,6 +89,17 @@ def read_classes(table: Table, target: str) -> tuple[Classes, Floats]:
         )
     classes = Classes((target,), tuple(label for *_, label in index_of if label is not None))
     return classes, classes.indicators(np.array([index_of[key] for key in keys]))
+
+
+def class_numbers(labels: Sequence[Label | None], classes: tuple[Label, ...]) -> list[int]:
+    """−1 for a label that is no class. A file's "true" or 1 matches JSON's true or "1"."""
+    exact = {repr(label): number for number, label in enumerate(classes)}
+    loose = {spelling(label): number for number, label in enumerate(classes)}
+    return [exact.get(repr(label), loose.get(spelling(label), -1)) for label in labels]
+
+
+def spelling(label: Label | None) -> str:
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label).strip().lower()
 
 
 def usable_rows(

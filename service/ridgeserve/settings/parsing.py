@@ -42,7 +42,7 @@ def describe(kind: type[msgspec.Struct]) -> dict[str, Setting]:
         settings[field.encode_name] = Setting(
             description=(described.extra_json_schema or {})["description"],
             annotation=field.type,
-            is_flag=any(isinstance(option, inspect.BoolType) for option in options),
+            is_flag=all(isinstance(option, inspect.BoolType | inspect.NoneType) for option in options),
             is_list=any(isinstance(option, inspect.ListType) for option in options),
             names_columns=described.extra == COLUMN_NAMES,
         )

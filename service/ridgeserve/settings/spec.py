@@ -1,7 +1,7 @@
 """The settings of training and prediction. Request checking, OpenAPI and the CLI's flags derive from these types."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -16,6 +16,7 @@ MAX_FOLDS = 1_000
 
 MethodName = Literal["ridge", "absolute", "svm", "logistic", "perceptron"]
 Task = Literal["regression", "classification"]
+Metric = Literal["rmse", "mae", "log_loss", "auc", "average_precision", "error_rate", "f1", "balanced_accuracy"]
 Scheme = Literal["loo", "kfold", "holdout", "none"]
 Effort = Literal["fast", "normal", "best"]
 SolverName = Literal["auto", "exact", "nystrom"]
@@ -38,6 +39,12 @@ def _about(description: str) -> Meta:
 
 def _columns(description: str) -> Meta:
     return Meta(description=description, extra=COLUMN_NAMES)
+
+
+_Threshold = Annotated[
+    Annotated[float, Meta(ge=0, le=1)] | None,
+    _about("Of two classes, predict the positive one from this probability up."),
+]
 
 
 class Spec(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
@@ -94,6 +101,14 @@ class Spec(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
         Annotated[int, Meta(ge=1, le=100_000)] | None, _about("The most passes that the perceptron makes.")
     ] = None
     std: Annotated[bool, _about("Whether to store what predictions with `std` need: 8n² bytes.")] = False
+    metric: Annotated[Metric | None, _about(f"What tuning chooses by: {', '.join(get_args(Metric))}.")] = None
+    positive: Annotated[
+        str | int | float | bool | None, _about("Of two classes, the one to detect; by default the second.")
+    ] = None
+    costs: Annotated[
+        Annotated[list[Annotated[float, Meta(gt=0, le=1e300)]], Meta(min_length=2, max_length=2)] | None,
+        _about("What a false positive and a false negative cost, such as 1,5; sets the model's threshold."),
+    ] = None
 
 
 class RowOptions(ReadOptions, kw_only=True, frozen=True):
@@ -106,6 +121,10 @@ class PredictOptions(RowOptions, kw_only=True, frozen=True):
     interval: Annotated[_Share | None, _about("The level of a prediction interval, such as 0.9.")] = None
     std: Annotated[bool, _about("Whether to add the Gaussian-process standard deviation.")] = False
     keep: Annotated[_Columns, _columns("Input columns to copy into the reply.")] = None
+    threshold: _Threshold = None
+    probabilities: Annotated[bool, _about("Whether a classifier adds scores and probabilities; true by default.")] = (
+        True
+    )
 
 
 class ExplainOptions(ReadOptions, kw_only=True, frozen=True):
@@ -118,6 +137,7 @@ class ExplainOptions(ReadOptions, kw_only=True, frozen=True):
 class EvaluateOptions(RowOptions, kw_only=True, frozen=True):
     target: Annotated[_Columns, _columns("The columns of true values; by default named as in training.")] = None
     weights: Annotated[str | None, _about("A column of row weights.")] = None
+    threshold: _Threshold = None
 
 
 class DiagnosticsOptions(msgspec.Struct, frozen=True):

@@ -11,7 +11,7 @@ from ridgeserve.model.calibration import Calibration
 from ridgeserve.model.intervals import Intervals
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import HeldOut, Metrics, ResidualReport, Residuals, WorstRow
-from ridgeserve.model.target import chosen_classes
+from ridgeserve.model.target import Target, chosen_classes
 from ridgeserve.notes import Note
 from ridgeserve.numerics.folds import Fold, sample_rows
 from ridgeserve.numerics.parallel import unwatched
@@ -27,6 +27,7 @@ from ridgeserve.training.tuning.report import cv_report
 # Without validation, intervals and probabilities still get leave-one-out residuals from this many rows.
 UNVALIDATED_ROWS = 1_000
 PLOTTED_ROWS = 1_000
+PLOTTED_CLASSES = 100
 WORST_ROWS = 10
 FEWEST_ROWS_TO_FORECAST = 25
 MUCH_WORSE = 1.5
@@ -37,27 +38,29 @@ def assessed(model: Model, choice: Choice, dataset: Dataset) -> Model:
     view, seed, info = dataset.view(choice.winner.shape.family), choice.plan.spec.seed, model.info
     info.notes += _leak_notes(dataset, view, seed)
     unseen = _unseen_predictions(choice, view.problem)
+    if unseen is not None:
+        model = _calibrated(model, choice, view.problem, unseen)
+        model = replace(model, residuals=_describe_residuals(model.target, dataset, view, unseen, seed))
     if choice.validation is None or unseen is None:
         info.notes += choice.notes
     else:
         info.cv = cv_report(choice, choice.validation, dataset)
-        info.metrics, notes = _measure(choice, dataset, view, unseen)
+        info.metrics, notes = _measure(model.target, choice, dataset, view, unseen)
         info.notes += info.cv.notes + notes
-    if unseen is None:
-        return model
-    model, held_out = (
-        replace(model, residuals=_describe_residuals(dataset, view, unseen, seed)),
-        view.problem.take(unseen.rows),
-    )
-    if not dataset.classifies:
-        residuals, spread = held_out.targets - unseen.corrected, view.problem.targets.std(axis=0)
+    return model
+
+
+def _calibrated(model: Model, choice: Choice, problem: Problem, unseen: Unseen) -> Model:
+    held_out, seed = problem.take(unseen.rows), choice.plan.spec.seed
+    if not model.target.classes:
+        residuals, spread = held_out.targets - unseen.corrected, problem.targets.std(axis=0)
         intervals = Intervals.calibrate(
             choice.winner.kernel, held_out.features, residuals, held_out.weights, spread=spread, seed=seed
         )
         return replace(model, intervals=intervals)
     if not choice.plan.method.squared:
         return model
-    labels, count = chosen_classes(held_out.targets), len(dataset.target.classes)
+    labels, count = chosen_classes(held_out.targets), len(model.target.classes)
     return replace(model, calibration=Calibration.fit(unseen.corrected, labels, held_out.weights, count))
 
 
@@ -71,36 +74,42 @@ def _unseen_predictions(choice: Choice, problem: Problem) -> Unseen | None:
     return None if predicted is None else Unseen(rows, predicted, predicted)
 
 
-def _measure(choice: Choice, dataset: Dataset, view: View, unseen: Unseen) -> tuple[Metrics, list[Note]]:
-    metrics = _metrics(dataset, unseen.rows, unseen.corrected, unseen.extra_error_rate)
-    uncorrected = _metrics(dataset, unseen.rows, unseen.predicted).error
+def _measure(
+    target: Target, choice: Choice, dataset: Dataset, view: View, unseen: Unseen
+) -> tuple[Metrics, list[Note]]:
+    metrics = _metrics(target, dataset, unseen.rows, unseen.corrected, unseen.extra_error_rate)
+    uncorrected = _metrics(target, dataset, unseen.rows, unseen.predicted).error
     optimism = metrics.error / uncorrected if uncorrected else 1.0
-    latest, notes = _latest_fifth(choice, dataset, view, metrics)
+    latest, notes = _latest_fifth(target, choice, dataset, view, metrics)
     return msgspec.structs.replace(metrics, latest_fifth=latest, optimism=optimism), notes
 
 
-def _describe_residuals(dataset: Dataset, view: View, unseen: Unseen, seed: int) -> Residuals:
-    targets, decode = dataset.targets[unseen.rows], dataset.target.decode
-    residuals = dataset.target.residuals(targets, unseen.predicted)
+def _describe_residuals(target: Target, dataset: Dataset, view: View, unseen: Unseen, seed: int) -> Residuals:
+    targets, weights = dataset.targets[unseen.rows], dataset.weights[unseen.rows]
+    residuals = target.residuals(targets, unseen.predicted)
     in_own_units = np.abs(residuals) / np.maximum(np.abs(residuals).mean(axis=0), np.finfo(float).tiny)
     worst = np.argsort(-in_own_units.max(axis=1), kind="stable")[:WORST_ROWS]
     records = records_of(dataset, view.encoder, unseen.rows[worst])
     worst_rows = [
         WorstRow(
             index=records.positions[rank],
-            target=decode(targets[[row]])[0],
-            predicted=decode(unseen.predicted[[row]])[0],
+            target=target.actual(targets[[row]])[0],
+            predicted=target.decode(unseen.predicted[[row]])[0],
             residual=float(residuals[row, in_own_units[row].argmax()]),
             values=records.values(rank, view.encoder.names),
         )
         for rank, row in enumerate(worst)
     ]
-    shown = np.sort(sample_rows(len(targets), PLOTTED_ROWS, seed))
-    positions = dataset.table.positions[unseen.rows[shown]].tolist()
-    likelihood = None if dataset.classifies else residual_report(residuals, dataset.weights[unseen.rows])
-    return Residuals(
-        likelihood, worst_rows, HeldOut(positions, decode(targets[shown]), decode(unseen.predicted[shown]))
+    shown, stands_for = target.sample(targets, PLOTTED_ROWS, seed)
+    chances, shares = target.probabilities(unseen.predicted[shown]), stands_for * weights[shown]
+    held_out = HeldOut(
+        index=dataset.table.positions[unseen.rows[shown]].tolist(),
+        actual=target.actual(targets[shown]),
+        predicted=target.decode(unseen.predicted[shown]),
+        probabilities=None if chances is None or chances.shape[1] > PLOTTED_CLASSES else chances.tolist(),
+        weights=shares.tolist() if np.ptp(shares) else None,
     )
+    return Residuals(None if dataset.classifies else residual_report(residuals, weights), worst_rows, held_out)
 
 
 def _leak_notes(dataset: Dataset, view: View, seed: int) -> list[Note]:
@@ -123,15 +132,19 @@ def _leak_notes(dataset: Dataset, view: View, seed: int) -> list[Note]:
     ]
 
 
-def _metrics(dataset: Dataset, rows: Indices, predicted: Floats, extra_error_rate: float = 0.0) -> Metrics:
-    metrics = dataset.target.metrics(dataset.targets[rows], predicted, dataset.weights[rows])
+def _metrics(
+    target: Target, dataset: Dataset, rows: Indices, predicted: Floats, extra_error_rate: float = 0.0
+) -> Metrics:
+    metrics = target.metrics(dataset.targets[rows], predicted, dataset.weights[rows])
     if not extra_error_rate:
         return metrics
     error_rate = min(metrics.error + extra_error_rate, 1.0)
     return msgspec.structs.replace(metrics, error_rate=error_rate, accuracy=1 - error_rate)
 
 
-def _latest_fifth(choice: Choice, dataset: Dataset, view: View, usual: Metrics) -> tuple[Metrics | None, list[Note]]:
+def _latest_fifth(
+    target: Target, choice: Choice, dataset: Dataset, view: View, usual: Metrics
+) -> tuple[Metrics | None, list[Note]]:
     """The error on the latest fifth of the rows, of a fit to the rows before them."""
     if not view.encoder.trend_features or len(dataset) < FEWEST_ROWS_TO_FORECAST:
         return None, []
@@ -142,7 +155,7 @@ def _latest_fifth(choice: Choice, dataset: Dataset, view: View, usual: Metrics) 
     predicted = _trial(choice, view.problem, [fold]) if late.any() else None
     if predicted is None:
         return None, []
-    latest = _metrics(dataset, fold.test, predicted)
+    latest = _metrics(target, dataset, fold.test, predicted)
     if latest.error <= MUCH_WORSE * usual.error + (2 / len(fold.test) if dataset.classifies else 0):
         return latest, []
     name = view.encoder.names[view.encoder.sources[feature]]

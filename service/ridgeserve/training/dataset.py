@@ -18,6 +18,7 @@ from ridgeserve.settings.roles import assign_roles
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import Encoder, Table, fit_encoder, read_labels, read_order, sentinel_notes
 from ridgeserve.tables.table import folded
+from ridgeserve.training.aims import aimed_classes, aimed_numbers
 
 
 class View(NamedTuple):
@@ -42,10 +43,12 @@ class Dataset:
         self.notes += dropped
         self.target: Target
         if classifies:
-            self.target, self.targets = read_classes(self.table, roles.targets[0])
+            classes, self.targets = read_classes(self.table, roles.targets[0])
+            self.target = aimed_classes(classes, spec)
             self.notes += _class_notes(self.target, len(self)) + _spelling_notes(self.target)
         else:
-            self.target, self.targets = Numbers(tuple(roles.targets)), read_values(self.table, roles.targets)
+            self.targets = read_values(self.table, roles.targets)
+            self.target = aimed_numbers(Numbers(tuple(roles.targets)), spec)
             self.notes += self._value_notes()
         if spec.task is None and len(METHODS[spec.method].tasks) > 1:
             self.notes += _text_notes(self.table, roles.targets, classifies)

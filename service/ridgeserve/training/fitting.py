@@ -37,6 +37,7 @@ def fit_model(choice: Choice, dataset: Dataset, progress: Progress) -> Model:
         features=list(encoder.names),
         target=settings["target"],
         classes=list(dataset.target.classes) or None,
+        **dataset.target.facts,
         settings=settings,
         kernel=describe_kernel(expansion.kernel, encoder),
         columns=encoder.describe(),

@@ -26,7 +26,8 @@ class Unseen(NamedTuple):
 
 def corrected_for_tuning(choice: Choice, validation: Validation, problem: Problem) -> Unseen:
     rows, predicted = validation.scorer.held_out, validation.predicted
-    error, scoring = _relative_error(problem, rows, predicted), validation.scorer.scoring
+    error = _relative_error(problem, rows, predicted)
+    scoring = validation.scorer.target.usual_figures(choice.plan.method)[-1]
     stretch = np.ones(len(problem))
     if learnt := choice.winner.learnt:
         stretch[learnt.tuned_on] = _stretch(error, *learnt.optimism)

@@ -51,7 +51,14 @@ class Service:
         takes_turns = table.n_rows * len(served.model.expansion.points) in TAKING_TURNS and not options.std
         with self._cores if takes_turns else nullcontext():
             prediction = predict(
-                served.model, table, interval=options.interval, std=options.std, keep=options.keep, skip=skip
+                served.model,
+                table,
+                interval=options.interval,
+                std=options.std,
+                keep=options.keep,
+                skip=skip,
+                threshold=options.threshold,
+                probabilities=options.probabilities,
             )
         prediction.model, prediction.version = served.name, served.version
         self.metrics.count_prediction(prediction)

@@ -39,14 +39,20 @@ def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
         **by_scheme.get(plan.scheme, {}),
         "shuffle": spec.shuffle,
         "seed": spec.seed,
+        **({"metric": dataset.target.metric} if dataset.target.metric and choice.validation else {}),
         **given,
         "target": names[0] if len(names) == 1 else list(names),
     }
 
 
 def cv_report(choice: Choice, validation: Validation, dataset: Dataset) -> CvReport:
+    rows = validation.scorer.held_out
+    held_out = (dataset.targets[rows], validation.predicted, dataset.weights[rows])
+    confusion = dataset.target.calibrated(choice.plan.method, *held_out).metrics(*held_out).confusion
+
     def candidate(sweep: Sweep, score: Score) -> Candidate:
-        return msgspec.convert(_parameters(choice, sweep, score.penalty) | score.figures, Candidate)
+        figures = {**score.figures, "confusion": confusion if score is validation.best else None}
+        return msgspec.convert(_parameters(choice, sweep, score.penalty) | figures, Candidate)
 
     return CvReport(
         best=candidate(choice.winner, validation.best),

@@ -1,16 +1,15 @@
 """The folds that a plan asks for, and the scores of one kernel on them at several penalties."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import cast
+from itertools import pairwise
 
 import numpy as np
 
-from ridgeserve.arrays import Floats, Indices
+from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.errors import UnusableError
-from ridgeserve.model.reports import Scoring
-from ridgeserve.model.target import Target
+from ridgeserve.model.target import GAINS, Target, as_loss
 from ridgeserve.numerics.folds import Fold, forward, holdout, kfold
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.parallel import Step
@@ -21,11 +20,12 @@ from ridgeserve.training.copies import merge_copies
 
 # How many held-out rows' losses each candidate keeps, to measure how much choosing among them flatters.
 KEPT_LOSSES = 2_000
+JACKKNIFE_PARTS = 10
 
 
 @dataclass(eq=False)
 class Score:
-    """`figures` are named as in the report. `margin` is a smooth loss that can part equal error rates.
+    """`figures` are named as in the report. `value` is the one that chooses, as a loss, and `margin` parts ties.
 
     `predicted` holds the outputs for the scorer's `held_out` rows; it is dropped once the score cannot win.
     """
@@ -44,8 +44,10 @@ class Scorer:
     def __init__(
         self, plan: Plan, target: Target, rows: int, folds: list[Fold] | None, copies: Indices | None = None
     ) -> None:
-        self.plan, self._losses = plan, partial(target.losses, plan.method)
-        self.scoring = cast(Scoring, [*self._losses(np.ones((1, 1)), np.ones((1, 1)))][-1])
+        self.plan, self.target, self.scoring = plan, target, target.scoring(plan.method)
+        self._usual = target.usual_figures(plan.method)
+        self._of_training = tuple(dict.fromkeys((*self._usual, self.scoring)))
+        self._of_held_out = tuple(dict.fromkeys((*self._of_training, *target.further_figures())))
         self.held_out = np.arange(rows) if folds is None else np.concatenate([fold.test for fold in folds])
         self.kept = np.linspace(0, len(self.held_out) - 1, min(len(self.held_out), KEPT_LOSSES)).astype(np.intp)
         self._folds, self._copies = folds, copies
@@ -53,25 +55,33 @@ class Scorer:
     @np.errstate(over="ignore", invalid="ignore")
     def score(self, problem: Problem, kernel: Kernel, penalties: Floats, step: Step) -> list[Score]:
         """In the order given, leaving out the penalties that have no solution."""
-        means: dict[str, list[Floats]] = {}
+        fits: list[list[dict[str, float]]] = [[] for _ in penalties]
         predictions = []
         try:
-            for fold, fitted, predicted in self._trials(problem, kernel, penalties, step):
-                for prefix, rows, outputs in (("", fold.test, predicted), ("train_", fold.train, fitted)):
-                    shares = problem.weights[rows] / problem.weights[rows].sum()
-                    for name, losses in self._losses(problem.targets[rows], outputs).items():
-                        means.setdefault(prefix + name, []).append(losses @ shares)
-                predictions.append(predicted)
+            for trial in self._trials(problem, kernel, penalties, step):
+                for by_fold, figures in zip(fits, self._training_figures(problem, trial), strict=True):
+                    by_fold.append(figures)
+                predictions.append(trial.predicted)
         except NoSolutionError:
             return []
         joined = predictions[0] if len(predictions) == 1 else np.concatenate(predictions, axis=1)
         scores = [
-            self._summary(
-                problem, float(penalty), joined[index], {name: np.array(means[name])[:, index] for name in means}
-            )
-            for index, penalty in enumerate(penalties)
+            self._summary(problem, float(penalty), predicted, by_fold)
+            for penalty, predicted, by_fold in zip(penalties, joined, fits, strict=True)
+            if all(by_fold)
         ]
-        return [score for score in scores if np.isfinite([score.margin, *score.figures.values()]).all()]
+        return [score for score in scores if np.isfinite([score.value, score.margin, *score.figures.values()]).all()]
+
+    def _training_figures(self, problem: Problem, trial: Trial) -> Iterator[dict[str, float]]:
+        """For each penalty; empty for one that has no solution."""
+        (train, test), method = trial.fold, self.plan.method
+        targets, weights = problem.targets[train], problem.weights[train]
+        for fitted, predicted in zip(trial.fitted, trial.predicted, strict=True):
+            if not math.isfinite(np.abs(fitted).sum() + np.abs(predicted).sum()):
+                yield {}
+                continue
+            target = self.target.calibrated(method, problem.targets[test], predicted, problem.weights[test])
+            yield target.figures(self._of_training, method, targets, fitted, weights)
 
     def _trials(self, problem: Problem, kernel: Kernel, penalties: Floats, step: Step) -> Iterator[Trial]:
         """All the folds together are a step of 1."""
@@ -93,16 +103,47 @@ class Scorer:
         everything = Fold(self.held_out, self.held_out)
         yield Trial(everything, merged.fitted[:, self._copies], merged.predicted[:, self._copies])
 
-    def _summary(self, problem: Problem, penalty: float, predicted: Floats, by_fold: dict[str, Floats]) -> Score:
-        rows = slice(None) if self._folds is None else self.held_out
+    def _summary(self, problem: Problem, penalty: float, predicted: Floats, fits: list[dict[str, float]]) -> Score:
+        rows, method = slice(None) if self._folds is None else self.held_out, self.plan.method
         targets, weights = problem.targets[rows], problem.weights[rows]
-        losses = self._losses(targets, predicted)[self.scoring]
-        figures = {name: float(values.mean()) for name, values in by_fold.items()}
-        figures["std_error"] = _standard_error(by_fold[self.scoring], losses, weights)
-        margin = 0.0
-        if self.scoring == "error_rate":
-            margin = float(np.average(np.square(np.maximum(1 - targets * predicted, 0)).mean(axis=1), weights=weights))
-        return Score(penalty, figures[self.scoring], margin, figures, losses[self.kept], predicted)
+        target = self.target.calibrated(method, targets, predicted, weights)
+
+        def measure(part: slice | Mask, names: Sequence[str] = self._of_held_out) -> dict[str, float]:
+            return target.figures(names, method, targets[part], predicted[part], weights[part])
+
+        edges = np.cumsum([0, *(len(fold.test) for fold in self._folds)]) if self._folds else [0, len(targets)]
+        by_fold = _by_name([measure(slice(*ends)) for ends in pairwise(edges)])
+        # A fold without one of the classes has no AUC, but all the held-out rows together may.
+        if gaps := [name for name, values in by_fold.items() if np.isnan(values).any()]:
+            by_fold |= _by_name([measure(slice(None), gaps)])
+        if np.isnan(by_fold[self.scoring]).any() and self.scoring in GAINS:
+            raise _too_few(
+                f"`metric: {self.scoring}` needs both classes among the held-out rows. Choose another `cv` or "
+                "`metric`, or send more rows of the rarer class."
+            )
+        by_fold |= {f"train_{name}": values[~np.isnan(values)] for name, values in _by_name(fits).items()}
+        figures = {name: float(each.mean()) for name, each in by_fold.items() if not np.isnan(each).all()}
+        losses, chosen = target.losses(method, targets, predicted), by_fold[self.scoring]
+        if len(chosen) > 1:
+            figures["std_error"] = _standard_error(chosen, np.ones(len(chosen)))
+        elif self.scoring in losses:
+            figures["std_error"] = _standard_error(losses[self.scoring], weights)
+        else:
+            figures["std_error"] = _jackknife(lambda part: measure(part, [self.scoring])[self.scoring], len(targets))
+        value, kept = as_loss(self.scoring, float(chosen.mean())), losses[self._usual[-1]][self.kept]
+        return Score(penalty, value, target.margin(targets, predicted, weights), figures, kept, predicted)
+
+
+def _by_name(figures: list[dict[str, float]]) -> dict[str, Floats]:
+    return {name: np.array([each[name] for each in figures]) for name in figures[0]}
+
+
+def _jackknife(figure: Callable[[Mask], float], rows: int) -> float:
+    """The standard error of a figure that is no mean over rows, from leaving out each of a few parts of them."""
+    parts = np.arange(rows) % JACKKNIFE_PARTS
+    values = np.array([figure(parts != part) for part in range(min(rows, JACKKNIFE_PARTS)) if rows > 1])
+    values = values[~np.isnan(values)]
+    return _standard_error(values, np.ones(len(values))) * (len(values) - 1) if len(values) else 0.0
 
 
 def _one_fold(solver: Solver, problem: Problem, kernel: Kernel, penalties: Floats, fold: Fold) -> Trial:
@@ -110,10 +151,9 @@ def _one_fold(solver: Solver, problem: Problem, kernel: Kernel, penalties: Float
     return trial
 
 
-def _standard_error(fold_scores: Floats, row_losses: Floats, weights: Floats) -> float:
-    """From the spread over folds, or over rows where there is only one trial."""
-    values, shares = (row_losses, weights) if len(fold_scores) == 1 else (fold_scores, np.ones(len(fold_scores)))
-    shares = shares / shares.sum()
+def _standard_error(values: Floats, weights: Floats) -> float:
+    """Of the mean over folds, or over rows where there is only one trial."""
+    shares = weights / weights.sum()
     deviations = shares * (values - shares @ values)
     size = float(np.abs(deviations).max())  # divided out, as squares of squared errors can overflow
     if len(values) == 1 or size == 0:

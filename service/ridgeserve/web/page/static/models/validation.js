@@ -11,6 +11,13 @@ const SCORINGS = {
   mse: { title: "RMSE", shown: Math.sqrt, format: number },
   loss: { title: "Loss", shown: Number, format: number },
   error_rate: { title: "Error rate", shown: Number, format: percent, tick: roundPercent },
+  rmse: { title: "RMSE", shown: Number, format: number },
+  mae: { title: "MAE", shown: Number, format: number },
+  log_loss: { title: "Log loss", shown: Number, format: number },
+  auc: { title: "AUC", shown: Number, format: number },
+  average_precision: { title: "Average precision", shown: Number, format: number },
+  f1: { title: "F1", shown: Number, format: number },
+  balanced_accuracy: { title: "Balanced accuracy", shown: Number, format: percent, tick: roundPercent },
 };
 const MOST_RIVALS = 8;
 
