@@ -1,5 +1,6 @@
 """What the store can refuse or fail at. A message gives the cause and the remedy."""
 
+import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,6 +38,15 @@ class QueueFull(StoreError):
 
 class LeaseLost(StoreError):
     """The job is no longer this worker's to run."""
+
+
+def require_extra(package: str, extra: str, flag: str) -> None:
+    if importlib.util.find_spec(package) is None:
+        raise StoreError(
+            "extra_missing",
+            f"{flag} needs the package {package}, which is not installed. "
+            f'Install ridgeserve with its extra "{extra}": pip install ".[{extra}]" in its source folder.',
+        )
 
 
 def not_storable(cause: object) -> StoreError:

@@ -5,11 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from ridgeserve_store.clock import NOW
-from ridgeserve_store.database import Database
+from ridgeserve_store.database.base import Database
+from ridgeserve_store.database.tables import NOW, keys
 from ridgeserve_store.errors import Missing
 from ridgeserve_store.records import Key
-from ridgeserve_store.tables import keys
 
 ID_BYTES = 6
 

@@ -20,6 +20,14 @@ class Blob:
 
 
 @dataclass(frozen=True)
+class Part:
+    """One upload in a version's training table, and the request that says how to read it."""
+
+    blob: Blob
+    request: Json
+
+
+@dataclass(frozen=True)
 class Version:
     name: str
     number: int

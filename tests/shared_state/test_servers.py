@@ -50,7 +50,7 @@ def test_a_frozen_server_makes_only_the_first_caller_wait(place):
 
 
 def test_a_writer_that_freezes_does_not_stop_the_others(place, monkeypatch):
-    monkeypatch.setattr("ridgeserve_store.postgres.SILENT_WRITER_SECONDS", 1)
+    monkeypatch.setattr("ridgeserve_store.database.postgres.SILENT_WRITER_SECONDS", 1)
     with place.open() as store:
         with pytest.raises(Unavailable), store.database.writing():
             store.catalog.add("m", BLOB, {})

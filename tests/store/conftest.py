@@ -9,7 +9,7 @@ from tests.store.places import KINDS, new_place
 
 RACER = """
 import json, pathlib, sys
-import ridgeserve_store.jobs
+import ridgeserve_store.jobs.leases
 from ridgeserve_store import *
 print("ready", flush=True)
 input()

@@ -7,7 +7,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect
 
-from ridgeserve_store import Store, Unavailable, schema, sqlite, tables
+from ridgeserve_store import Store, Unavailable
+from ridgeserve_store.database import migrations, sqlite, tables
 from tests.store.places import embedded_only
 
 
@@ -19,7 +20,7 @@ def test_the_migrations_build_the_tables_that_the_code_uses(store, place):
     with place.connect() as connection:
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, tables.metadata) == []
-        assert context.get_current_revision() == schema.HEAD
+        assert context.get_current_revision() == migrations.HEAD
 
 
 @embedded_only

@@ -10,7 +10,7 @@ from typing import Any
 from ridgeserve.config import Config
 from ridgeserve.errors import NotFoundError, UnusableError
 from ridgeserve.operations.storage import open_store, translated
-from ridgeserve_store import Corrupt, Missing, Store, Version, backups, contents, has_embedded_store
+from ridgeserve_store import Blob, Corrupt, Missing, Store, Version, backups, has_embedded_store
 
 Json = dict[str, Any]
 
@@ -38,7 +38,7 @@ def copy_store(config: Config) -> Json:
         raise UnusableError("no_destination", "Name the destination with --database, and with --blobs for S3.")
     embedded = replace(config, database=None, blobs=None)
     with _existing(embedded) as source, closing(open_store(config)) as destination:
-        return asdict(contents.copy_store(source, destination))
+        return asdict(backups.copy_store(source, destination))
 
 
 def back_up(config: Config, path: Path) -> Json:
@@ -54,14 +54,15 @@ def restore(config: Config, path: Path) -> Json:
 def verify(config: Config, repair_from: Path | None = None) -> Json:
     """Check every version. With a backup, first put back the files that are gone or damaged."""
     report: Json = {"versions": 0, "problems": []} | ({} if repair_from is None else {"repaired": []})
+    intact: set[Blob] = set()
     with _existing(config) as store:
         for version in _every_version(store):
             named = {"model": version.name, "version": version.number}
             # A version may be deleted while this runs.
             with suppress(Missing):
-                problem = _problem(store, version)
-                if problem and repair_from and backups.repair_version(store, repair_from, version):
-                    problem = _problem(store, store.catalog.resolve(version.name, version.number))
+                problem = _problem(store, version, intact)
+                if problem and repair_from and _repair(store, repair_from, version):
+                    problem = _problem(store, store.catalog.resolve(version.name, version.number), intact)
                     report["repaired"] += [] if problem else [named]
                 report["versions"] += 1
                 report["problems"] += [named | problem] if problem else []
@@ -74,7 +75,19 @@ def _every_version(store: Store) -> Iterator[Version]:
             yield from store.catalog.versions(entry.name)
 
 
-def _problem(store: Store, version: Version) -> Json | None:
+def _repair(store: Store, backup: Path, version: Version) -> bool:
+    blobs = {version.blob, *(part.blob for part in store.catalog.table(version.name, version.number))}
+    return sum(backups.repair_blob(store, backup, blob) for blob in blobs if not _is_intact(store, blob)) > 0
+
+
+def _is_intact(store: Store, blob: Blob) -> bool:
+    with suppress(Corrupt), store.blobs.open(blob):
+        return True
+    return False
+
+
+def _problem(store: Store, version: Version, intact: set[Blob]) -> Json | None:
+    """`intact` gathers the parts of training tables that have been checked, as versions share them."""
     # Imported here so that a backup does not wait for SciPy.
     from ridgeserve.model import artifact
 
@@ -84,6 +97,10 @@ def _problem(store: Store, version: Version) -> Json | None:
                 artifact.load(file)
             except Exception as error:
                 return {"code": "unloadable", "message": f"The file is intact, but does not load: {error!r}."}
+        for part in store.catalog.table(version.name, version.number):
+            if part.blob not in intact:
+                with store.blobs.open(part.blob):
+                    intact.add(part.blob)
     except Corrupt as error:
         store.catalog.locate(version.name, version.number)
         return {"code": error.code, "message": error.message}

@@ -32,7 +32,7 @@ def open_store(config: Config) -> Store:
 
 def import_store() -> None:
     """What opening a store would import, SQLAlchemy above all. Processes that are forked later share one copy."""
-    for module in ("ridgeserve_store.catalog", "ridgeserve_store.jobs", "sqlalchemy.dialects.sqlite"):
+    for module in ("ridgeserve_store.jobs.leases", "sqlalchemy.dialects.sqlite"):
         import_module(module)
 
 

@@ -1,4 +1,4 @@
-"""Immutable files under random keys, written whole or not at all, and verified before they are read."""
+"""Blobs are written whole or not at all, and verified before they are read."""
 
 import errno
 import hashlib
@@ -48,12 +48,13 @@ class Blobs(ABC):
     @abstractmethod
     def delete(self, blob: Blob) -> None: ...
 
-    def discard(self, blob: Blob) -> None:
+    def discard(self, *blobs: Blob | None) -> None:
         """Delete after a commit, when a leftover file must not make a finished change look failed."""
         try:
-            self.delete(blob)
+            for blob in filter(None, blobs):
+                self.delete(blob)
         except Unavailable as error:
-            log.warning("The unused file %s was left behind. %s", blob.key, error)
+            log.warning("Unused files were left behind. %s", error)
 
     @abstractmethod
     def listing(self) -> dict[str, float]:

@@ -8,10 +8,9 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError, StatementError
 
-from ridgeserve_store import schema
+from ridgeserve_store.database import migrations
+from ridgeserve_store.database.revision import Revision, locked
 from ridgeserve_store.errors import StoreError, not_storable, using_disk
-from ridgeserve_store.locks import locked
-from ridgeserve_store.revision import Revision
 
 
 class Database(ABC):
@@ -52,7 +51,7 @@ class Database(ABC):
 
     def ping(self) -> None:
         with self.reading() as connection:
-            schema.stored_revision(connection)
+            migrations.stored_revision(connection)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -70,10 +69,10 @@ class Database(ABC):
 
     def _prepare(self) -> None:
         with self.reading() as connection:
-            current = schema.stored_revision(connection) == schema.HEAD
+            current = migrations.stored_revision(connection) == migrations.HEAD
         if not current:
             with self.writing() as connection:
-                schema.upgrade(connection)
+                migrations.upgrade(connection)
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `schema.upgrade` supplies the connection and owns its transaction."""
+"""Alembic's entry point. `migrations.upgrade` supplies the connection and owns its transaction."""
 
 from alembic import context
 

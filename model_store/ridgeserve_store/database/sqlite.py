@@ -6,10 +6,9 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event
 
-from ridgeserve_store.database import Database
+from ridgeserve_store.database.base import Database
+from ridgeserve_store.database.revision import locked
 from ridgeserve_store.errors import StoreError, Unavailable, using_disk
-from ridgeserve_store.locks import locked
-from ridgeserve_store.places import DATABASE_FILE
 
 BUSY_SECONDS = 15.0
 
@@ -23,8 +22,8 @@ GENERAL_REMEDY = "Check that this user can write to it, and that its disk is loc
 
 
 class Sqlite(Database):
-    def __init__(self, home: Path) -> None:
-        self._path = home / DATABASE_FILE
+    def __init__(self, path: Path) -> None:
+        self._path = path
         engine = create_engine(
             URL.create("sqlite", database=str(self._path)),
             # The driver's own BEGIN comes too late and is never IMMEDIATE, so it is switched off.
@@ -32,7 +31,7 @@ class Sqlite(Database):
             max_overflow=-1,
         )
         event.listen(engine, "connect", _configure)
-        super().__init__(engine, home, str(self._path))
+        super().__init__(engine, path.parent, str(self._path))
 
     def ping(self) -> None:
         # Open connections would go on working, unaware, with a file that has been deleted.

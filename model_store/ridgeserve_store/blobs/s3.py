@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ridgeserve_store.blobs import KEY, OWNER, Blobs, Fill, checksum
+from ridgeserve_store.blobs.base import KEY, OWNER, Blobs, Fill, checksum
 from ridgeserve_store.errors import StoreError, Unavailable, using_disk
 from ridgeserve_store.records import Blob
 

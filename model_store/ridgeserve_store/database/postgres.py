@@ -1,18 +1,21 @@
 """The shared database: its URL, its transactions and its errors."""
 
 import re
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import ConnectionTimeout
 from sqlalchemy import Connection, create_engine, exc
 
-from ridgeserve_store.database import Database
+from ridgeserve_store.database.base import Database
 from ridgeserve_store.errors import StoreError, Unavailable, not_storable
-from ridgeserve_store.postgres_link import STATEMENT_SECONDS, Link
 
 CONNECTIONS = 4
 LOCK_SECONDS = 15.0
@@ -29,6 +32,17 @@ REMEDIES = {
     "53": "The server is short of disk space, memory or connections.",
 }
 GENERAL_REMEDY = "Check that the server is running, and that --database names it with the right user and password."
+
+
+# The least that libpq accepts as a connect_timeout.
+GREETING_SECONDS = 2
+STATEMENT_SECONDS = 20.0
+RETRY_SECONDS = 0.25
+SLOW_FAILURE_SECONDS = 0.9
+
+DEFAULTS = {"connect_timeout": GREETING_SECONDS, "application_name": "ridgeserve"}
+
+Result = TypeVar("Result")
 
 
 class Postgres(Database):
@@ -98,3 +112,83 @@ def _settings(url: str) -> dict[str, Any]:
         "--database must look like postgresql://user:password@host:5432/name. "
         "Write @ / ? % and spaces in the password as %40 %2F %3F %25 and %20, or put it in PGPASSWORD.",
     )
+
+
+class Watchful(psycopg.Connection[Any]):
+    """TCP's own timeouts miss a frozen server, and a proxy with nothing behind it."""
+
+    patience: float = GREETING_SECONDS
+
+    def wait(self, gen: PQGen[Result], *arguments: Any, **options: Any) -> Result:
+        return super().wait(self._until_silent(gen), *arguments, **options)
+
+    def _until_silent(self, steps: PQGen[Result]) -> PQGen[Result]:
+        heard = time.monotonic()
+        try:
+            wanted = next(steps)
+            while True:
+                ready = yield wanted
+                if ready:
+                    heard = time.monotonic()
+                elif time.monotonic() - heard > self.patience:
+                    self.close()
+                    raise ConnectionTimeout(f"no answer in {self.patience:g} seconds")
+                wanted = steps.send(ready)
+        except StopIteration as end:
+            return end.value
+
+
+class Link:
+    """Makes connections, and spares later callers the wait for a silent server.
+
+    A server that refuses connections costs nothing to ask again. One that is cut off or frozen costs seconds, which
+    a prediction cannot spare; so a thread does the asking, and callers fail at once until it has an answer.
+    """
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings: dict[str, Any] = DEFAULTS | settings | {"client_encoding": "utf8"}
+        self._closed = threading.Event()
+        self._outage = threading.Lock()
+        self._cause = ""
+
+    def check(self) -> None:
+        if self._outage.locked():
+            raise ConnectionTimeout(self._cause)
+
+    def connect(self) -> Watchful:
+        self.check()
+        started = time.monotonic()
+        try:
+            return self._open()
+        except psycopg.Error as error:
+            self._cause = str(error)
+            if time.monotonic() - started > SLOW_FAILURE_SECONDS and self._outage.acquire(blocking=False):
+                threading.Thread(target=self._await_server, name="awaiting PostgreSQL", daemon=True).start()
+            raise
+
+    @contextmanager
+    def patiently(self, connection: Any) -> Iterator[None]:
+        """The pool's ping has just been answered, so from here on silence more likely means work."""
+        connection.patience = STATEMENT_SECONDS
+        try:
+            yield
+        finally:
+            connection.patience = GREETING_SECONDS
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _open(self) -> Watchful:
+        # Prepared statements outlive a transaction, which poolers may not allow.
+        return Watchful.connect(prepare_threshold=None, **self._settings)
+
+    def _await_server(self) -> None:
+        try:
+            while not self._closed.wait(RETRY_SECONDS):
+                try:
+                    self._open().close()
+                    return
+                except psycopg.Error as error:
+                    self._cause = str(error)
+        finally:
+            self._outage.release()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ridgeserve_store import Conflict, Corrupt, StoreError, backups, contents
+from ridgeserve_store import Conflict, Corrupt, StoreError, backups
 from tests.store.places import KINDS, embedded_only, new_place
 
 
@@ -61,7 +61,7 @@ def through_a_backup(source, destination):
     return tally
 
 
-each_way = pytest.mark.parametrize("move", [contents.copy_store, through_a_backup])
+each_way = pytest.mark.parametrize("move", [backups.copy_store, through_a_backup])
 
 
 @each_way
@@ -69,7 +69,7 @@ def test_a_store_moves_whole_and_carries_on(used, other, other_place, move):
     before = everything(used)
     running = used.jobs.claim(60)
     revision = other.catalog.revision()
-    assert move(used, other) == contents.Tally(versions=3, aliases=1, jobs=4, keys=2, bytes=27)
+    assert move(used, other) == backups.Tally(versions=3, aliases=1, jobs=4, keys=2, bytes=27)
     assert everything(other) == before
     assert other.catalog.revision() != revision
     assert len(other_place.keys()) == 5
@@ -89,7 +89,7 @@ def test_keys_are_merged_and_a_revocation_on_either_side_holds(used, other):
     for digest in ("revoked", "own"):
         other.keys.add(digest, "admin", (), "")
     other.keys.revoke(other.keys.add("valid", "admin", (), "").id)
-    contents.copy_store(used, other)
+    backups.copy_store(used, other)
     assert {key.digest: key.revoked_at is None for key in other.keys.all()} == {
         "own": True,
         "valid": False,

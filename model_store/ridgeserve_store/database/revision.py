@@ -4,12 +4,12 @@ It is odd from just before a commit until just after. A reader that takes the co
 reuse the answer for as long as the counter keeps the same even value.
 """
 
+import fcntl
 import mmap
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from ridgeserve_store.locks import locked
 
 COUNTER_BYTES = 8
 
@@ -45,3 +45,17 @@ class Revision:
             self._counter[0] += self._counter[0] % 2
             return self._counter[0]
         return None
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Lock an existing file or folder until the holder ends. Without `wait`, raise BlockingIOError if it is taken."""
+    # flock belongs to the descriptor, so each holder needs its own for threads to exclude each other.
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        # Closing alone would leave the lock with any child forked meanwhile.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)

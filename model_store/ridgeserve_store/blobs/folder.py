@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ridgeserve_store.blobs import ABANDONED_AFTER_SECONDS, KEY, OWNER, Blobs, Fill, checksum
+from ridgeserve_store.blobs.base import ABANDONED_AFTER_SECONDS, KEY, OWNER, Blobs, Fill, checksum
 from ridgeserve_store.errors import disk_failure, using_disk
 from ridgeserve_store.records import Blob
 

@@ -1,4 +1,4 @@
-"""The tables as the code sees them. A change here needs a migration and a new `schema.HEAD`.
+"""The tables as the code sees them. A change here needs a migration and a new `migrations.HEAD`.
 
 Large JSON columns come last, so that reading the small ones never walks through them.
 """
@@ -8,7 +8,9 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
+    Connection,
     Double,
     ForeignKey,
     ForeignKeyConstraint,
@@ -19,11 +21,16 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
+    select,
 )
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
 
 from ridgeserve_store.records import Blob
 
 LARGEST_INTEGER = 2**31 - 1
+BLOB_COLUMNS = ("blob_key", "blob_sha256", "blob_size")
 
 
 class JsonText(TypeDecorator[Any]):
@@ -70,6 +77,21 @@ aliases = Table(
     ForeignKeyConstraint(["name", "number"], ["versions.name", "versions.number"], name="aliases_version"),
 )
 
+# The uploads that make up a version's training table, in order. Versions that have an upload in common share its blob.
+table_parts = Table(
+    "table_parts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("blob_key", Text, nullable=False),
+    Column("blob_sha256", Text, nullable=False),
+    Column("blob_size", BigInteger, nullable=False),
+    Column("request", JsonText, nullable=False),
+    ForeignKeyConstraint(["name", "number"], ["versions.name", "versions.number"], name="table_parts_version"),
+    Index("table_parts_by_content", "blob_sha256", "blob_key"),
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -94,6 +116,7 @@ jobs = Table(
     Column("request", JsonText, nullable=False),
     Column("error", JsonText),
     Column("result", JsonText),
+    Column("exclusive", Boolean, nullable=False, server_default=false()),
     Index("jobs_by_id", "id", unique=True),
     Index("jobs_by_idempotency", "idempotency_digest", unique=True),
     Index("jobs_by_status", "status", "position"),
@@ -141,3 +164,27 @@ def blob_values(blob: Blob | None) -> dict[str, Any]:
 
 def blob_of(row: Row[Any]) -> Blob:
     return Blob(row.blob_key, row.blob_sha256, row.blob_size)
+
+
+class UnixTime(FunctionElement[float]):
+    """Every stored time comes from the database's clock, so the machines that share it need not agree."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(UnixTime, "sqlite")
+def _on_sqlite(*_: Any, **__: Any) -> str:
+    return "unix_time()"
+
+
+@compiles(UnixTime, "postgresql")
+def _on_postgresql(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+NOW = UnixTime()
+
+
+def now(connection: Connection) -> float:
+    return connection.execute(select(NOW)).scalar_one()

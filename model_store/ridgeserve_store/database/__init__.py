@@ -1,0 +1,1 @@
+"""SQLite or PostgreSQL behind one interface, their tables, and the migrations that build them."""
