@@ -68,6 +68,17 @@ def test_a_queued_job_says_that_no_worker_is_alive_and_can_be_cancelled(tmp_path
         assert [entry["status"] for entry in ok(api.get("/jobs?model=m"))["jobs"]] == ["cancelled"]
 
 
+def test_a_queued_job_shows_its_place_and_goes_with_its_model(tmp_path):
+    with in_process(Config(home=tmp_path), worker=False) as api:
+        add(api, 1, "a")
+        jobs = [ok(api.post(f"/models/{name}/train?wait=0", json={"X": [1], "y": [1]}), 202) for name in "abac"]
+        assert [job["queue_position"] for job in jobs] == [1, 2, 3, 4]
+        assert [ok(api.delete(f"/models/{name}"))["deleted"] for name in "ab"] == [[1], []]
+        listed = ok(api.get("/jobs"))["jobs"]
+        assert [(job["status"], job["queue_position"]) for job in listed] == [("queued", 1), *[("cancelled", None)] * 3]
+        refused(api.delete("/models/a"), 404, "no model")
+
+
 def test_a_scikit_learn_expansion_imports_with_the_same_predictions(api):
     X, Y = np.random.default_rng(0).normal(size=(2, 30, 2))
     theirs = KernelRidge(kernel="laplacian", gamma=0.3).fit(X, Y)

@@ -104,6 +104,17 @@ def test_aliases_jobs_and_keys_are_kept_and_the_store_can_be_used(release, confi
         assert ok(api.get(f"/jobs/{catalog['queued']}"))["result"]["rows"] == 20
 
 
+def test_an_imported_expansion_keeps_its_points_from_a_key_that_may_only_predict(release, tmp_path):
+    point = recorded(release, "models")["bare@1"]["export"]["points"][0]
+    with in_process(Config(home=tmp_path), worker=False) as api:
+        api.post("/models/old/import", json=recorded(release, "models")["bare@1"]["export"]).raise_for_status()
+        new = ok(api.post("/models/new/import", json={"kernel": "linear", "points": [point], "alpha": [1]}), 201)
+        api.headers.update(bearer(ok(api.post("/keys", json={"role": "predict"}), 201)["key"]))
+        for model in (new, ok(api.get("/models/old")), *ok(api.get("/models"))["models"]):
+            assert list(model["example"]["rows"][0].values()) != point
+            ok(api.post(f"/models/{model['name']}/predict", json=model["example"]))
+
+
 def test_exports_import_and_answer_as_they_did(release, api):
     found = []
     for ref, model in recorded(release, "models").items():

@@ -118,6 +118,7 @@ def _job_summary(reply: Json) -> Json:
         "kind": reply["kind"],
         "model": f"{reply['model']}@{version}" if version else reply["model"],
         "status": reply["status"],
+        "queue position": reply.get("queue_position"),
         "progress": f"{progress['fraction']:.0%}, {progress['stage']}" if reply["status"] == "running" else None,
     }
 

@@ -27,8 +27,7 @@ def follow(
     """The job once it has succeeded; any other end is raised. `step` takes the place of the pause between looks."""
     started = heard_at = time.monotonic()
     while job["status"] in ("queued", "running"):
-        stranded = any(note["code"] == "no_worker" for note in job["notes"])
-        show("waiting for a training worker" if stranded else job["progress"]["stage"], job["progress"]["fraction"])
+        show(_stage(job), job["progress"]["fraction"])
         waited = time.monotonic() - started
         if waited >= (math.inf if timeout is None else timeout):
             notes = "".join(f" {note['message']}" for note in job["notes"])
@@ -51,6 +50,13 @@ def follow(
     if job["status"] == "cancelled":
         raise ConflictError("job_cancelled", f"Job {job['id']} was cancelled.")
     return job
+
+
+def _stage(job: Json) -> str:
+    if any(note["code"] == "no_worker" for note in job["notes"]):
+        return "waiting for a training worker"
+    ahead = (job.get("queue_position") or 1) - 1
+    return f"queued behind {ahead}" if ahead else job["progress"]["stage"]
 
 
 def cancel_if_unfinished(api: Connection, job_id: str) -> bool:

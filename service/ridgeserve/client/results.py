@@ -189,6 +189,7 @@ class Job(Result, frozen=True, kw_only=True):
     model: str | None
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     progress: JobProgress
+    queue_position: int | None = None
     result: dict[str, Any] | None
     error: Fault | None
     error_status: int | None

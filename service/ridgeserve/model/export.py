@@ -105,7 +105,7 @@ def _bare(bare: BareExpansion) -> Model:
         settings={"task": "regression", "kernel": family.name, **family.parameters, "standardize": False},
         kernel=describe_kernel(expansion.kernel, encoder),
         columns=encoder.describe(),
-        example={"rows": [dict(zip(encoder.names, points[0].tolist(), strict=True))]},
+        example={"rows": [dict.fromkeys(encoder.names, 0.0)]},
     )
     return Model(encoder, expansion, Numbers(tuple(names)), info, Extent.measure(expansion, points, seed=0))
 

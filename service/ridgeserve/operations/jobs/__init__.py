@@ -42,7 +42,8 @@ class Fault(msgspec.Struct):
 class Job(msgspec.Struct):
     """`result` is the model, or for /cv the report; lists give only its `name` and `version`, or its `best`.
 
-    `error_status` is the HTTP status of a failed job's error. Times are in seconds since 1970.
+    `queue_position` is 1 for the job that starts next, and null once it has started. `error_status` is the HTTP status
+    of a failed job's error. Times are in seconds since 1970.
     """
 
     id: str
@@ -50,6 +51,7 @@ class Job(msgspec.Struct):
     model: str | None
     status: Status
     progress: JobProgress
+    queue_position: int | None
     result: dict[str, Any] | None
     error: Fault | None
     error_status: int | None
@@ -133,21 +135,32 @@ def list_jobs(store: Store, limit: int, status: str | None, model: str | None, s
         found = [job for name in names for job in store.jobs.recent(limit, status, name)]
     if len(names) > 1:
         found = sorted(found, key=lambda job: job.created_at, reverse=True)[:limit]
-    jobs = [describe(store, job) for job in found]
+    jobs = _described(store, found)
     for job in jobs:
         job.result = job.result and {key: job.result[key] for key in ("name", "version", "best") if key in job.result}
     return JobList(jobs)
 
 
 def describe(store: Store, job: StoredJob) -> Job:
+    return _described(store, [job])[0]
+
+
+def _described(store: Store, jobs: list[StoredJob]) -> list[Job]:
     with translated():
-        stranded = job.status == "queued" and not store.jobs.live_workers()
+        waiting = any(job.status == "queued" for job in jobs)
+        positions = {id: position for position, id in enumerate(store.jobs.queued() if waiting else [], 1)}
+        stranded = waiting and not store.jobs.live_workers()
+    return [_job(job, positions.get(job.id, 1) if job.status == "queued" else None, stranded) for job in jobs]
+
+
+def _job(job: StoredJob, position: int | None, stranded: bool) -> Job:
     return Job(
         id=job.id,
         kind="cv" if job.model is None else "train",
         model=job.model,
         status=job.status,
         progress=JobProgress(job.stage, job.fraction),
+        queue_position=position,
         result=job.result,
         error=Fault(job.error["code"], job.error["message"]) if job.error else None,
         error_status=job.error["status"] if job.error else None,
@@ -155,5 +168,5 @@ def describe(store: Store, job: StoredJob) -> Job:
         created_at=job.created_at,
         started_at=job.started_at,
         finished_at=job.finished_at,
-        notes=[NO_WORKER] if stranded else [],
+        notes=[NO_WORKER] if stranded and position else [],
     )

@@ -50,7 +50,7 @@ def get_model(service: Service, request: Request, ref: str) -> StoredModel:
 
 @routes.add("DELETE", "/models/{ref}", "train", query=(Forcing,), replies={200: Deleted})
 def delete_model(service: Service, request: Request, ref: str) -> Deleted:
-    """Delete a version, or with a bare name every version."""
+    """Delete a version, or with a bare name every version and the model's unfinished jobs."""
     return catalog.delete_model(service.store, ref, query_settings(Forcing, request).force)
 
 
@@ -101,4 +101,7 @@ def _for_caller(request: Request, model: Shown) -> Shown:
         for holder in (model, model.cv):
             if holder:
                 holder.notes = [Note(note.code, WITHHELD) for note in holder.notes]
+        if "method" not in model.settings:
+            # A bare expansion that release 0.1.0 imported has its first point as its example.
+            model.example = {"rows": [dict.fromkeys(model.features, 0.0)]}
     return model
