@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,6 +63,10 @@ def pss_mb(processes: list[psutil.Process]) -> float:
     return total / 2**20
 
 
+def cpu_seconds(pid: int) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in family(pid))
+
+
 def family(pid: int) -> list[psutil.Process]:
     return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
@@ -74,20 +78,39 @@ def save_peer_model(path: Path) -> KernelRidge:
 
 
 @contextmanager
-def flask_peer(model: Path | None, threads: int = 1) -> Iterator[tuple[str, int]]:
+def flask_peer(model: Path, threads: int = 1) -> Iterator[tuple[str, int]]:
     """The URL of its predict route, and gunicorn's process. One thread means gunicorn's default sync workers."""
-    with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
-        flags = ["-b", f"fd://{listener.fileno()}", "-w2", f"--threads={threads}", "--log-level=error"]
+    flags = ["-w2", f"--threads={threads}", "--log-level=error", "--no-control-socket"]
+    with _started(["gunicorn", *flags, "-b", "fd://{fd}", "benchmarks.flask_peer:app"], PEER_MODEL=model) as (url, pid):
+        yield f"{url}/predict", pid
+
+
+@contextmanager
+def flask_on_our_worker(model: Path | None) -> Iterator[str]:
+    """The URL of its predict route, which computes nothing without a `model`."""
+    with _started(["benchmarks.server", "{fd}", "unused", "{}"], PEER_MODEL=model or "") as (url, _):
+        yield f"{url}/predict"
+
+
+def service_with(home: Path, **settings: object) -> AbstractContextManager[tuple[str, int]]:
+    """The service's URL and process, under other gunicorn settings."""
+    return _started(["benchmarks.server", "{fd}", str(home), json.dumps(settings)])
+
+
+@contextmanager
+def _started(module: list[str], **variables: object) -> Iterator[tuple[str, int]]:
+    with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener, tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            [sys.executable, "-m", "gunicorn", *flags, "--no-control-socket", "benchmarks.flask_peer:app"],
-            env=os.environ | ONE_THREAD | {"PEER_MODEL": str(model or "")},
+            [sys.executable, "-m", *(word.replace("{fd}", str(listener.fileno())) for word in module)],
+            env=os.environ | ONE_THREAD | {name: str(value) for name, value in variables.items()},
             pass_fds=[listener.fileno()],
+            stderr=log,
             # As for the service: Linux may share out the cores by session.
             start_new_session=True,
         )
         try:
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/predict"
-            httpx.post(url, json={"X": [[0.0] * FEATURES]}, timeout=120, trust_env=False).raise_for_status()
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            httpx.get(url, timeout=120, trust_env=False)
             yield url, process.pid
         finally:
             process.terminate()

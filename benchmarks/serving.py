@@ -1,7 +1,7 @@
 """Requests a second beside scikit-learn behind Flask and a Flask route that computes nothing, then under retraining.
 
 The service checks a key, counts and logs every request. Rounds alternate between the servers, and each figure is the
-median. Each peer gets the better of gunicorn's sync and threaded workers. It needs wrk, and takes about three minutes.
+median. The peers run on the service's own gunicorn worker. It needs wrk, and takes about three minutes.
 """
 
 import secrets
@@ -11,12 +11,11 @@ import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.load import FEATURES, GAMMA, PLAIN_RIDGE, POINTS, flask_peer, save_peer_model, synthetic, wrk
+from benchmarks.load import FEATURES, GAMMA, PLAIN_RIDGE, POINTS, flask_on_our_worker, save_peer_model, synthetic, wrk
 from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from tests.services import Served, ok
@@ -49,11 +48,8 @@ def beside_peers(service: Served, saved: Path) -> None:
     ours = ok(service.http.post("/models/plain/predict", json={"X": QUERIES}))["predictions"]
     difference = abs(save_peer_model(saved).predict(QUERIES) - ours).max()
     print(f"largest difference from scikit-learn's predictions: {difference:.1e}")
-    plain, auto = ([f"{service.url}/models/{name}/predict"] for name in ("plain", "auto"))
-    with ExitStack() as stack:
-        sklearn, nothing = (
-            [stack.enter_context(flask_peer(model, threads))[0] for threads in (1, 4)] for model in (saved, None)
-        )
+    plain, auto = (f"{service.url}/models/{name}/predict" for name in ("plain", "auto"))
+    with flask_on_our_worker(saved) as sklearn, flask_on_our_worker(None) as nothing:
         rate = _rates(
             ours=(plain, ONE_ROW),
             auto=(auto, {"rows": [dict(zip(NAMES, QUERIES[0], strict=True))]}),
@@ -72,16 +68,15 @@ def beside_peers(service: Served, saved: Path) -> None:
         print(f"{title}: {figures}, {rate[mine] / rate[theirs]:.2f}× (target ≥ {target})", flush=True)
 
 
-def _rates(**loads: tuple[list[str], dict]) -> dict[str, float]:
-    found: dict[tuple[str, str], list[float]] = {}
+def _rates(**loads: tuple[str, dict]) -> dict[str, float]:
+    found: dict[str, list[float]] = {name: [] for name in loads}
     for _ in range(ROUNDS):
-        for name, (urls, body) in loads.items():
-            for url in urls:
-                load = wrk(url, body, SECONDS, HEADERS)
-                assert not load.failures, name
-                time.sleep(SETTLING_SECONDS)
-                found.setdefault((name, url), []).append(load.per_second)
-    return {name: max(statistics.median(found[name, url]) for url in urls) for name, (urls, _) in loads.items()}
+        for name, (url, body) in loads.items():
+            load = wrk(url, body, SECONDS, HEADERS)
+            assert not load.failures, name
+            time.sleep(SETTLING_SECONDS)
+            found[name].append(load.per_second)
+    return {name: statistics.median(rates) for name, rates in found.items()}
 
 
 def while_retraining(service: Served) -> None:
