@@ -63,7 +63,7 @@ def rows_of(name: str, prediction: Prediction, model: Model) -> list[Any]:
 def layout_of(name: str, model: Model, with_gaps: bool = False) -> Layout:
     """BOOL and INT64 have no value for a row that was skipped."""
     field, classes = field_for(name, model), model.target.classes
-    if classes is None or field == "scores":
+    if not classes or field == "scores":
         return Layout("FP64", model.target.width)
     if field == "probabilities":
         return Layout("FP64", len(classes))
