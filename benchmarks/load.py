@@ -26,7 +26,7 @@ wrk.body = io.open("%s", "rb"):read("*a")
 function done(summary, latency)
   local e = summary.errors
   print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1e3,
-        e.connect + e.read + e.write + e.status + e.timeout)
+        e.connect + e.read + e.write + e.status + e.timeout, summary.requests)
 end
 """
 
@@ -35,6 +35,7 @@ class Load(NamedTuple):
     per_second: float
     p99_ms: float
     failures: int
+    requests: int
 
 
 def synthetic(rows: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -51,8 +52,8 @@ def wrk(url: str, body: object, seconds: int = 5, headers: dict[str, str] | None
         sent = {"Content-Type": "application/json", **(headers or {})}
         flags = [word for name, value in sent.items() for word in ("-H", f"{name}: {value}")]
         command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "--timeout", "30s", "-s", f"{folder}/post.lua", *flags, url]
-        rate, p99, failures = subprocess.check_output(command, text=True).splitlines()[-1].split()
-    return Load(float(rate), float(p99), int(failures))
+        rate, p99, failures, count = subprocess.check_output(command, text=True).splitlines()[-1].split()
+    return Load(float(rate), float(p99), int(failures), int(count))
 
 
 def pss_mb(processes: list[psutil.Process]) -> float:
@@ -93,7 +94,7 @@ def flask_on_our_worker(model: Path | None) -> Iterator[str]:
 
 
 def service_with(home: Path, **settings: object) -> AbstractContextManager[tuple[str, int]]:
-    """The service's URL and process, under other gunicorn settings."""
+    """The service's URL and process, under other settings: see benchmarks.server."""
     return _started(["benchmarks.server", "{fd}", str(home), json.dumps(settings)])
 
 

@@ -1,4 +1,7 @@
-"""The service's gunicorn set-up, with settings changed or with the Flask peer as its app."""
+"""The service's gunicorn set-up, with settings changed or with the Flask peer as its app.
+
+The setting `direct`, if false, sends predictions through Flask too.
+"""
 
 import json
 import os
@@ -7,6 +10,7 @@ from pathlib import Path
 
 from ridgeserve.config import Config
 from ridgeserve.operations.logs import start_logging
+from ridgeserve.web import app as web_app
 from ridgeserve.web.server import Server
 
 
@@ -21,8 +25,9 @@ def main(socket: str, home: str, settings: str) -> None:
     config = Config(home=Path(home), workers=2)
     start_logging(config.log_level)
     server = (PeerServer if "PEER_MODEL" in os.environ else Server)(config, int(socket), grace_seconds=1)
-    for name, value in json.loads(settings).items():
-        server.settings[name] = value
+    server.settings |= json.loads(settings)
+    if not server.settings.pop("direct", True):
+        web_app.with_direct_predictions = lambda app: app.wsgi_app
     server.load_config()
     server.run()
 

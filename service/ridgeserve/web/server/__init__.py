@@ -56,6 +56,8 @@ class Server(BaseApplication):  # type: ignore[misc]
             # LAPACK can hold the interpreter's lock, and with it the heartbeat, for minutes on a large model.
             "timeout": 600,
             "graceful_timeout": grace_seconds,
+            # By default gunicorn takes its C parser wherever that is installed, and our limits are tested on this one.
+            "http_parser": "python",
             "limit_request_line": REQUEST_LINE_BYTES,
             "worker_tmp_dir": str(scratch),
             "control_socket_disable": True,
