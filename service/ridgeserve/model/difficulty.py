@@ -9,7 +9,8 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.numerics.kernels.families.distances import RBF
-from ridgeserve.numerics.kernels.gram import TILE_VALUES, BoundTerm
+from ridgeserve.numerics.kernels.fused import Fused
+from ridgeserve.numerics.kernels.gram import TILE_VALUES
 from ridgeserve.numerics.kernels.kernel import Kernel
 
 # Stands for a squared distance that overflowed, and for a point that must not be counted.
@@ -33,24 +34,21 @@ class Neighbours:
     Inner-product terms count by Euclidean distance, since cosine and sigmoid cannot tell near from far.
     """
 
-    @np.errstate(over="ignore", invalid="ignore")
     def __init__(self, kernel: Kernel, points: Floats) -> None:
         terms = [term for term in kernel.terms if term.weight] or kernel.terms[:1]
         total = sum(abs(term.weight) for term in terms)
-        self._shares = [abs(term.weight) / total if total else 1.0 for term in terms]
-        self._terms = [
-            BoundTerm(term if term.family.by_distance else replace(term, family=RBF()), kernel.levels, points)
+        distances = [
+            replace(
+                term,
+                family=term.family if term.family.by_distance else RBF(),
+                weight=abs(term.weight) / total if total else 1.0,
+            )
             for term in terms
         ]
-        self._count = len(points)
+        self._fused, self._count = Fused(distances, kernel.levels, points, plain=True), len(points)
 
-    @np.errstate(over="ignore", invalid="ignore")
     def squared_distances(self, rows: Floats) -> Floats:
-        total, part = np.zeros((len(rows), self._count)), np.empty((len(rows), self._count))
-        for share, bound in zip(self._shares, self._terms, strict=True):
-            bound.measure.fill(part, bound.prepare(rows), bound.measure.points)
-            part *= share
-            total -= part
+        self._fused.fill(total := np.empty((len(rows), self._count)), rows)
         return np.fmin(np.abs(total, out=total), FARTHEST, out=total)
 
     def nearest(self, rows: Floats, count: int, identities: Indices | None = None) -> tuple[Indices, Floats]:

@@ -23,9 +23,13 @@ class Expansion:
     def gram(self) -> Gram:
         return Gram(self.kernel, self.points)
 
+    @cached_property
+    def _alpha_by_output(self) -> Floats:
+        return np.asfortranarray(self.alpha)
+
     def __call__(self, rows: Floats, closest: Floats | None = None) -> Floats:
         """rows × outputs. An overflow shows as ∞ or NaN. For `closest`, see `Gram.dot`."""
-        return self.gram.dot(rows, self.alpha, closest) + self.intercept
+        return self.gram.dot(rows, self._alpha_by_output, closest) + self.intercept
 
 
 @np.errstate(over="ignore", invalid="ignore")

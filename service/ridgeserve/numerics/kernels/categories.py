@@ -4,9 +4,6 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 
-# Up to this many levels, one-hot columns in a matrix product are cheaper than comparing codes.
-MOST_EXPANDED_LEVELS = 24
-
 
 def one_hot(codes: Floats, levels: Indices) -> Floats:
     """`levels[j]` columns for column j of `codes`. A negative code sets none of them."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ridgeserve.arrays import Floats
 from ridgeserve.numerics.kernels.families import named_family
 from ridgeserve.numerics.kernels.families.base import Family
@@ -16,6 +18,22 @@ class Term:
     weight: float = 1.0
     scales: Floats | None = None
     warp: Warp | None = None
+
+    def warped(self, rows: Floats) -> Floats:
+        return rows if self.warp is None else self.warp(rows)
+
+    def feature_weights(self, width: int) -> Floats:
+        """What each feature counts for in the family's measure."""
+        scales = np.ones(width) if self.scales is None else np.abs(self.scales)
+        return self.family.factor * scales**self.family.measure.power
+
+    def norms(self, rows: Floats, levels: tuple[int, ...]) -> Floats:
+        """The measure between each row and itself."""
+        if self.family.by_distance:
+            return np.zeros(len(rows))
+        return self.family.measure.with_itself(
+            self.warped(rows), self.feature_weights(len(levels)), np.array(levels) > 0
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,15 @@
 """Monotone maps that reshape each feature before a kernel sees it."""
 
+from ctypes import c_int64, c_void_p
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ridgeserve.arrays import Floats, Indices
+from ridgeserve.arrays import Floats
+from ridgeserve.numerics import native
 
-FEW_ROWS = 16
+_warp = native.function("warp", None, c_void_p, c_int64, c_void_p, c_int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,26 +23,18 @@ class Warp:
     values: tuple[Floats, ...]
 
     def __call__(self, rows: Floats) -> Floats:
-        features, ends, starts, levels, slopes = self._pieces
-        columns, warped = rows[:, features], rows.copy()
-        if len(rows) <= FEW_ROWS:  # a loop over the features would cost a request more than its kernel does
-            piece = (columns[:, :, None] < ends).argmax(axis=2)
-        else:
-            piece = np.empty(columns.shape, np.intp)
-            for index, own in enumerate(ends):
-                piece[:, index] = own[:-1].searchsorted(columns[:, index], "right")
-        piece += np.arange(0, ends.size, ends.shape[1])
-        warped[:, features] = levels.take(piece) + slopes.take(piece) * (columns - starts.take(piece))
-        return warped
+        columns = np.array(rows.T, np.float64, order="C")
+        for feature, pieces in self.pieces.items():
+            _warp(native.address(pieces), len(pieces), native.address(columns[feature]), len(rows))
+        return columns.T
 
     @cached_property
-    def _pieces(self) -> tuple[Indices, Floats, Floats, Floats, Floats]:
-        """The features with knots, and for each of their straight pieces: end, start, value there, and slope."""
-        features = np.flatnonzero([len(knots) for knots in self.knots])
-        tables = np.full((4, len(features), max(map(len, self.knots)) + 1), np.inf)
-        for index, feature in enumerate(features):
-            knots, values = self.knots[feature], self.values[feature]
-            mean = (values[-1] - values[0]) / (knots[-1] - knots[0])
-            slopes = [mean, *(np.diff(values) / np.diff(knots)), mean]
-            tables[:, index, : len(knots) + 1] = [*knots, np.inf], [knots[0], *knots], [values[0], *values], slopes
-        return features, tables[0], tables[1], tables[2], tables[3]
+    def pieces(self) -> dict[int, Floats]:
+        """For each feature with knots, its straight pieces: the start, the value there, and the slope."""
+        found = {}
+        for feature, (knots, values) in enumerate(zip(self.knots, self.values, strict=True)):
+            if len(knots):
+                mean = (values[-1] - values[0]) / (knots[-1] - knots[0])
+                slopes = [mean, *(np.diff(values) / np.diff(knots)), mean]
+                found[feature] = np.column_stack([[knots[0], *knots], [values[0], *values], slopes])
+        return found

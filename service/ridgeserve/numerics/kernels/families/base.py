@@ -1,7 +1,8 @@
 """What the rest of the package may ask of a family of kernels."""
 
 from dataclasses import dataclass, fields
-from typing import ClassVar
+from enum import IntEnum
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,29 @@ from ridgeserve.arrays import Floats
 from ridgeserve.numerics.kernels.measures import Measure
 
 
+class Shape(IntEnum):
+    """The formulas of a measure s that formulas.h compiles, with two parameters a and b."""
+
+    POWER = 0  # (s + a)^b, for a whole b of at least 1
+    DECAY = 1  # exp(−s)
+    MATERN = 2  # (1 + a r + b r²) exp(−r), with r = √s
+
+
+class Formula(NamedTuple):
+    shape: Shape
+    a: float = 0.0
+    b: float = 0.0
+
+
+PLAIN = Formula(Shape.POWER, 0, 1)
+
+
 @dataclass(frozen=True)
 class Family:
-    """A formula of one `measure` between two rows. A subclass's fields are its parameters, with their defaults."""
+    """A formula of one `measure` between two rows. A subclass's fields are its parameters, with their defaults.
+
+    A subclass either names a compiled `formula`, or computes its own in `apply`.
+    """
 
     name: ClassVar[str]
     measure: ClassVar[type[Measure]]
@@ -39,7 +60,7 @@ class Family:
 
     @property
     def factor(self) -> float:
-        """What the measure is multiplied by before `apply` gets it."""
+        """What the measure is multiplied by before the formula gets it."""
         return self.parameters.get("gamma", 1.0) ** self.gamma_power
 
     @property
@@ -52,18 +73,23 @@ class Family:
         """Whether the value falls in step with the distance itself, near 0, and not with its square."""
         return False
 
+    @property
+    def formula(self) -> Formula | None:
+        return None
+
     def apply(self, values: Floats, row_norms: Floats, point_norms: Floats) -> None:
-        """From the measure to the kernel's values, in place. Distances come negated; the norms broadcast."""
+        """From the measure to the kernel's values, in place. The norms broadcast."""
+        raise NotImplementedError
 
     def diagonal(self, norms: Floats) -> Floats:
         """k(x, x), from what the measure gives for a row with itself."""
+        if self.by_distance:
+            return np.ones_like(norms)
+        if (formula := self.formula) and formula.shape == Shape.POWER:
+            return (norms + formula.a) ** formula.b
         values = norms.copy()
         self.apply(values, norms, norms)
         return values
-
-    def profile(self, sums: Floats) -> tuple[Floats, Floats]:
-        """Values and their derivative by the plain measure, at γ = 1. Only the families that are learnt have it."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -73,15 +99,6 @@ class Exponential(Family):
     by_distance = True
     gamma: float = 1.0
 
-    def apply(self, values: Floats, row_norms: Floats, point_norms: Floats) -> None:
-        np.exp(values, out=values)
-
-    def profile(self, sums: Floats) -> tuple[Floats, Floats]:
-        values = decay(sums)
-        return values, -values
-
-
-def decay(distances: Floats) -> Floats:
-    """exp(−distance), held above e⁻²⁵: that is as good as 0, and subnormal numbers would slow everything down."""
-    values = np.negative(distances)
-    return np.exp(np.maximum(values, -25.0, out=values), out=values)
+    @property
+    def formula(self) -> Formula:
+        return Formula(Shape.DECAY)

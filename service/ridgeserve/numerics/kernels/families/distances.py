@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from ridgeserve.arrays import Floats
-from ridgeserve.numerics.kernels.families.base import Exponential, Family, decay
+from ridgeserve.numerics.kernels.families.base import Exponential, Family, Formula, Shape
 from ridgeserve.numerics.kernels.measures import ChiSquared, Manhattan, SquaredEuclidean
 
 
@@ -58,19 +55,6 @@ class Matern(Family):
     def cusped(self) -> bool:
         return self.nu == 0.5
 
-    def apply(self, values: Floats, row_norms: Floats, point_norms: Floats) -> None:
-        np.abs(values, out=values)
-        np.minimum(values, 1e300, out=values)  # an infinite r would give ∞ · 0
-        minus_r = np.negative(np.sqrt(values, out=values), out=values)
-        if self.nu == 0.5:
-            np.exp(minus_r, out=values)
-            return
-        polynomial = 1 - minus_r if self.nu == 1.5 else 1 - minus_r * (1 - minus_r / 3)
-        np.exp(minus_r, out=values)
-        values *= polynomial
-
-    def profile(self, sums: Floats) -> tuple[Floats, Floats]:
-        r = np.sqrt(sums * (2 * self.nu))
-        falling = decay(r)
-        first = (1 + r) * falling
-        return (first, -1.5 * falling) if self.nu == 1.5 else (first + r * r * falling / 3, -5 / 6 * first)
+    @property
+    def formula(self) -> Formula:
+        return Formula(Shape.MATERN, float(self.nu > 1), (self.nu > 2) / 3)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgeserve.arrays import Floats
-from ridgeserve.numerics.kernels.families.base import Family
+from ridgeserve.numerics.kernels.families.base import PLAIN, Family, Formula, Shape
 from ridgeserve.numerics.kernels.measures import InnerProduct
 
 
@@ -17,8 +17,9 @@ class Linear(Family):
     measure = InnerProduct
     additive = True
 
-    def profile(self, sums: Floats) -> tuple[Floats, Floats]:
-        return sums.copy(), np.ones_like(sums)
+    @property
+    def formula(self) -> Formula:
+        return PLAIN
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,9 @@ class Polynomial(Family):
     def semidefinite(self) -> bool:
         return self.coef0 >= 0
 
-    def apply(self, values: Floats, row_norms: Floats, point_norms: Floats) -> None:
-        values += self.coef0
-        # By repeated squaring: `np.power` is many times slower on negative numbers.
-        base = values.copy() if self.degree.bit_count() > 1 else values
-        for bit in f"{self.degree:b}"[1:]:
-            np.square(values, out=values)
-            if bit == "1":
-                values *= base
+    @property
+    def formula(self) -> Formula:
+        return Formula(Shape.POWER, self.coef0, self.degree)
 
 
 @dataclass(frozen=True)
