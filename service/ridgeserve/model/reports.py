@@ -124,9 +124,13 @@ class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class ModelInfo(msgspec.Struct, kw_only=True):
-    """`kernel` lists the terms of the kernel; `example` is a body for predict."""
+    """`kernel` lists the terms of the kernel; `example` is a body for predict.
+
+    `learnt_rows` is given if the kernel was taken from an earlier version: the rows that it was learnt on.
+    """
 
     rows: int
+    learnt_rows: int | msgspec.UnsetType = msgspec.UNSET
     points: int
     features: list[str]
     target: str | list[str]
@@ -185,6 +189,7 @@ class Prediction(msgspec.Struct, kw_only=True, omit_defaults=True):
     classes: list[Label] | None = None
     scores: list[Any] | None = None
     probabilities: list[Any] | None = None
+    gradients: list[Any] | None = None
     keep: dict[str, list[Any]] | None = None
     notes: list[Note]
 

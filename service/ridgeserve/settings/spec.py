@@ -111,6 +111,30 @@ class Spec(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
     ] = None
 
 
+_Promote = Annotated[
+    Literal["if_better"] | None,
+    _about("With if_better, `prod` moves to the new version only if that beats the serving one on new rows."),
+]
+_Tags = Annotated[
+    Annotated[list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(max_length=100)] | None,
+    _about("Your own labels for the version."),
+]
+
+
+class TrainOptions(Spec, kw_only=True, frozen=True, omit_defaults=True):
+    """With those that concern the version, and not the model in it."""
+
+    promote: _Promote = None
+    tags: _Tags = None
+
+
+class AppendOptions(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
+    target: Annotated[_Columns, _columns("The columns of targets; by default named as in training.")] = None
+    weights: Annotated[str | None, _about("A column of row weights; by default named as in training.")] = None
+    promote: _Promote = None
+    tags: _Tags = None
+
+
 class RowOptions(ReadOptions, kw_only=True, frozen=True):
     on_error: Annotated[
         Literal["fail", "skip"], _about("What an unusable row does: fail the request, or skip to give it a null.")
@@ -138,6 +162,14 @@ class EvaluateOptions(RowOptions, kw_only=True, frozen=True):
     target: Annotated[_Columns, _columns("The columns of true values; by default named as in training.")] = None
     weights: Annotated[str | None, _about("A column of row weights.")] = None
     threshold: _Threshold = None
+
+
+class CompareOptions(EvaluateOptions, kw_only=True, frozen=True):
+    versions: Annotated[
+        Annotated[list[int | str], Meta(min_length=2, max_length=20)] | None,
+        _about("Version numbers or aliases; by default the newest, and the serving one or else the one before."),
+    ] = None
+    metric: Annotated[Metric | None, _about("What to compare by; by default what the last was tuned by.")] = None
 
 
 class DiagnosticsOptions(msgspec.Struct, frozen=True):

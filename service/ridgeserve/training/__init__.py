@@ -13,18 +13,31 @@ from ridgeserve.tables import Table
 from ridgeserve.training import assessment
 from ridgeserve.training.dataset import Dataset
 from ridgeserve.training.fitting import fit_model
+from ridgeserve.training.reuse import is_reusable, learnt_rows
 from ridgeserve.training.sizing import Size, sized
 from ridgeserve.training.tuning.choice import choose
 from ridgeserve.training.tuning.report import cv_report
 
 
 def train(
-    table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None, workers: Workers = THIS_PROCESS
+    table: Table,
+    spec: Spec,
+    progress: Progress = silent,
+    memory: int | None = None,
+    workers: Workers = THIS_PROCESS,
+    *,
+    parent: Model | None = None,
 ) -> Model:
-    """`memory` is the limit in bytes; by default the container's or the machine's."""
+    """`memory` is the limit in bytes; by default the container's or the machine's.
+
+    `parent` was trained with the same settings on most of these rows, and lends what it learnt.
+    """
     dataset, plan = _prepare(table, spec, progress, memory, workers, report_only=False)
+    dataset.parent = parent if parent and is_reusable(parent, plan, dataset) else None
     choice = choose(plan, dataset, within(progress, 0, 0.8))
     model = fit_model(choice, dataset, within(progress, 0.8, 0.92))
+    if dataset.parent:
+        model.info.learnt_rows = learnt_rows(dataset.parent)
     progress("measuring", 0.92)
     return assessment.assessed(model, choice, dataset)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.errors import UnusableError
-from ridgeserve.model.model import Records
+from ridgeserve.model.model import Model, Records
 from ridgeserve.model.reports import Label
 from ridgeserve.model.target import Numbers, Target
 from ridgeserve.model.truth import is_classification, is_number_text, read_classes, read_values, usable_rows
@@ -30,7 +30,9 @@ class View(NamedTuple):
 
 
 class Dataset:
-    """`table` holds only the rows that are trained on."""
+    """`table` holds only the rows that are trained on. `parent` is a model whose learnt kernel is to be reused."""
+
+    parent: Model | None = None
 
     def __init__(self, table: Table, spec: Spec) -> None:
         if table.n_rows == 0:

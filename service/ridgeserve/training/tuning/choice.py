@@ -8,6 +8,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.errors import UnusableError
+from ridgeserve.model.model import Model
 from ridgeserve.model.target import Target
 from ridgeserve.notes import Note
 from ridgeserve.numerics.folds import kfold
@@ -21,6 +22,7 @@ from ridgeserve.training.copies import find_copies
 from ridgeserve.training.dataset import Dataset, View
 from ridgeserve.training.learning import Learnt, learn_kernel
 from ridgeserve.training.learning.centers import trial_rows, widened, with_fine_term
+from ridgeserve.training.reuse import inherited_kernel
 from ridgeserve.training.tuning import grids
 from ridgeserve.training.tuning.scoring import Score, Scorer, make_folds
 from ridgeserve.training.tuning.search import Search, Sweep, best_of
@@ -84,7 +86,8 @@ def _search(shapes: list[Shape], dataset: Dataset, scorer: Scorer, progress: Pro
     learnt = None
     if first.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
         share = 0.6 if plan.nystrom is None else 0.25
-        learnt, progress = _learn(plan, view, dataset.groups, within(progress, 0, share)), within(progress, share, 1)
+        learnt = _learn(plan, view, dataset.groups, dataset.parent, within(progress, 0, share))
+        progress = within(progress, share, 1)
     elif first.name == AUTO:
         shapes = [Shape("rbf", {"gamma": None})] * len(shapes)
     step = stepper(progress, "validating", len(shapes) * (8 if shapes[0].tunes_gamma else 1))
@@ -106,7 +109,7 @@ def _by_default(plan: Plan, dataset: Dataset, progress: Progress, reason: str) -
     if error := _negative_feature(shape, view):
         raise error
     if shape.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
-        learnt = _learn(plan, view, None, progress)
+        learnt = _learn(plan, view, None, dataset.parent, progress)
         winner = Sweep(shape, learnt.kernel, learnt)
     else:
         shape = Shape("rbf", {"gamma": None}) if shape.name == AUTO else shape
@@ -132,7 +135,9 @@ def _usual_penalty(plan: Plan, problem: Problem, kernel: Kernel) -> float:
     return float(f"{plan.method.usual_penalty * grids.penalty_scale(plan, problem, kernel):.3g}")
 
 
-def _learn(plan: Plan, view: View, groups: Indices | None, progress: Progress) -> Learnt:
+def _learn(plan: Plan, view: View, groups: Indices | None, parent: Model | None, progress: Progress) -> Learnt:
+    if parent is not None:
+        return inherited_kernel(parent, view.encoder)
     problem, encoder, spec = view.problem, view.encoder, plan.spec
     if plan.method.robust:
         problem = _without_outliers(plan, problem, encoder.levels)

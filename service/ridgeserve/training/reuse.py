@@ -1,0 +1,49 @@
+"""A parent model's learnt kernel, carried over to a table that has grown a little."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ridgeserve.model.model import Model
+from ridgeserve.numerics.kernels.kernel import Kernel, Term
+from ridgeserve.numerics.kernels.warp import Warp
+from ridgeserve.settings.plan import AUTO, Plan
+from ridgeserve.tables import Encoder
+from ridgeserve.training.dataset import Dataset
+from ridgeserve.training.learning import Learnt
+from ridgeserve.training.learning.holdout import Optimism
+
+# Counted from the rows that the kernel was learnt on, so that many small appends add up.
+MOST_GROWTH = 1.2
+
+
+def learnt_rows(model: Model) -> int:
+    return model.info.learnt_rows or model.info.rows
+
+
+def is_reusable(parent: Model, plan: Plan, dataset: Dataset) -> bool:
+    shape, settings = plan.shapes[0], parent.info.settings
+    return (
+        {shape.name for shape in plan.shapes} == {AUTO} == {settings["kernel"]}
+        and learnt_rows(parent) <= len(dataset) <= MOST_GROWTH * learnt_rows(parent)
+        and (settings.get("solver") == "nystrom") == (plan.nystrom is not None)
+        and dataset.view(shape.family).encoder.feature_names == parent.encoder.feature_names
+    )
+
+
+def inherited_kernel(parent: Model, encoder: Encoder) -> Learnt:
+    """The same function of the columns, on features that are centred and scaled anew."""
+    stretch, shift = encoder.scale / parent.encoder.scale, (parent.encoder.center - encoder.center) / encoder.scale
+
+    def carried(term: Term) -> Term:
+        scales = stretch if term.scales is None else term.scales * stretch
+        if term.warp is None:
+            return replace(term, scales=scales)
+        knots = tuple(own / stretch[at] + shift[at] for at, own in enumerate(term.warp.knots))
+        values = tuple(own / stretch[at] for at, own in enumerate(term.warp.values))
+        return replace(term, scales=scales, warp=Warp(knots, values))
+
+    kernel = Kernel(tuple(map(carried, parent.expansion.kernel.terms)), encoder.levels)
+    flattery = (parent.info.metrics and parent.info.metrics.optimism) or 1.0
+    penalty = parent.info.settings.get("lambda", 0.0)
+    return Learnt(kernel, penalty, Optimism(flattery**2, 1.0), np.arange(learnt_rows(parent)), 0.0)
