@@ -19,7 +19,7 @@ from ridgeserve.errors import (
 
 if TYPE_CHECKING:
     from ridgeserve.client import Client
-    from ridgeserve.client.results import CvReport, Evaluation, Explanations, Job, Model, Prediction
+    from ridgeserve.client.results import Comparison, CvReport, Evaluation, Explanations, Job, Model, Prediction
     from ridgeserve.estimator import KernelClassifier, KernelRegressor
     from ridgeserve.notes import Note
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Client",
+    "Comparison",
     "ConflictError",
     "CvReport",
     "Evaluation",

@@ -146,7 +146,8 @@ def test_a_damaged_export_is_refused_or_works(api):
 
 def test_an_artifact_holds_no_class_of_ours_and_may_be_mapped(api, tmp_path, monkeypatch):
     ok(api.post("/models/m/train?target=species&gamma=0.1", content=PENGUINS.read_bytes()))
-    (path,) = (tmp_path / "home" / "blobs").glob("?" * 32)
+    blobs = (tmp_path / "home" / "blobs").glob("?" * 32)
+    (path,) = (blob for blob in blobs if blob.read_bytes().startswith(b"\x80"))
     assert b"ridgeserve" not in path.read_bytes()
     assert joblib.load(path)["format"] == 1
     monkeypatch.setattr(artifact, "MAPPED_BYTES", 0)

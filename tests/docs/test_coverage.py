@@ -13,7 +13,7 @@ MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
 def test_every_setting_is_documented():
-    kinds = (spec.Spec, spec.PredictOptions, spec.ExplainOptions, spec.EvaluateOptions, spec.DiagnosticsOptions)
+    kinds = [kind for name, kind in vars(spec).items() if name.endswith("Options")]
     names = {name for kind in kinds for name in describe(kind)}
     assert {name for name in names if f"`{name}`" not in MANUAL} == set()
 

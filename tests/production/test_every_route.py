@@ -13,7 +13,7 @@ OPEN = r"GET /(|health|ready|openapi\.json|docs|docs/rapidoc\.js|v2/health/(live
 PREDICT = "|".join(
     [
         r"GET /(metrics|models|models/<\w+>(/(versions?|ping|health))?)",
-        r"POST /models/<ref>/(predict|evaluate|invocations)",
+        r"POST /models/<ref>/(predict|evaluate|invocations)|POST /models/<name>/compare",
         r"GET /v1/models(/<ref>)?|POST /v1/models/<ref>:predict",
         r"GET /v2(/models)?|GET /v2/models/<\w+>(/versions/<version>)?(/ready|/config)?",
         r"POST /v2/models/<\w+>(/versions/<version>)?/infer|POST /v2/repository/(index|models/<ref>/load)",
@@ -21,7 +21,7 @@ PREDICT = "|".join(
     ]
 )
 TRAIN = r"POST /v1/models/<ref>:explain|"
-TRAIN += r"\w+ /(cv|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
+TRAIN += r"\w+ /(cv|jobs(/<job_id>)?|models/<\w+>(/(train|append|import|export|explain|diagnostics|aliases/<alias>))?)"
 ROLES = [None, "predict", "train", "admin"]
 
 

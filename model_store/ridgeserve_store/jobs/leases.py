@@ -103,7 +103,7 @@ class Jobs(Queue):
         """Add the version and end the job in one transaction, so that a job never makes two versions.
 
         Its training table is the `inherited` parts of another version, and then its `own`. `decide` is told which
-        version serves, and gives the result's `promotion`: `prod` then points at the new version if that says
+        version serves, and gives the info's `promotion`: `prod` then points at the new version if that says
         `promoted`, and else at the serving one.
         """
         name, upload = lease.job.model, lease.job.upload
@@ -113,13 +113,13 @@ class Jobs(Queue):
             with self._database.changing_catalog() as connection:
                 _check(connection, lease)
                 serving = connection.scalar(select(versions.c.number).where(selects(name, None)))
+                info = info if decide is None else info | {"promotion": decide(serving)}
                 version = add_version(connection, name, blob, info)
                 unused = _keep_table(connection, version, inherited, own)
-                result = {**info, "name": name, "version": version.number, "created_at": version.created_at}
                 if decide is not None:
-                    result["promotion"] = promotion = decide(serving)
-                    winner = version.number if promotion["promoted"] or serving is None else serving
+                    winner = version.number if info["promotion"]["promoted"] or serving is None else serving
                     point_alias(connection, name, SERVING_ALIAS, winner)
+                result = {**info, "name": name, "version": version.number, "created_at": version.created_at}
                 end_job(connection, lease.job.id, "succeeded", fraction=1.0, result=result)
         except LeaseLost:
             self._discard_unless_published(name, blob)

@@ -17,18 +17,20 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("ref", required=False)
 @click.option("--versions", is_flag=True, help="List every version of the model.")
+@click.option("--tag", "tags", multiple=True, help="List only what has this tag.")
 @with_session
-def models(session: Session, ref: str | None, versions: bool) -> None:
+def models(session: Session, ref: str | None, versions: bool, tags: tuple[str, ...]) -> None:
     """List the models, or show one.
 
     REF is NAME, NAME@3 or NAME@staging.
     """
     if ref is None and versions:
         raise click.UsageError("--versions needs a model's name.")
+    query = {"tag": list(tags)} if tags else None
     if ref is None:
-        session.answer(session.api.json("GET", "models"), views.model_list)
-    elif versions:
-        session.answer(session.api.json("GET", "models", ref, "versions"), views.version_list)
+        session.answer(session.api.json("GET", "models", query=query), views.model_list)
+    elif versions or tags:
+        session.answer(session.api.json("GET", "models", ref, "versions", query=query), views.version_list)
     else:
         session.answer(session.api.json("GET", "models", ref), views.model)
 

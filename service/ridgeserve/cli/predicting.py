@@ -41,6 +41,15 @@ def evaluate(session: Session, ref: str, file: "Upload", settings: dict[str, Any
     session.answer(session.api.json("POST", "models", ref, "evaluate", query=settings, body=file), views.figures)
 
 
+@click.command(cls=WithSettings, settings="CompareOptions")
+@click.argument("name")
+@click.argument("file", type=UploadedFile())
+@with_session
+def compare(session: Session, name: str, file: "Upload", settings: dict[str, Any]) -> None:
+    """Score versions of a model on the same rows."""
+    session.answer(session.api.json("POST", "models", name, "compare", query=settings, body=file), views.comparison)
+
+
 @click.command(cls=WithSettings, settings="ExplainOptions")
 @click.argument("ref")
 @click.argument("file", type=UploadedFile())

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ridgeserve.client.files import Upload
 
 
-@click.command(cls=WithSettings, settings="Spec")
+@click.command(cls=WithSettings, settings="TrainOptions")
 @click.argument("name")
 @click.argument("file", type=UploadedFile())
 @with_session
@@ -28,6 +28,16 @@ def train(session: Session, name: str, file: "Upload", settings: dict[str, Any])
     --scheduler ADDRESS spreads the fit over a Dask cluster.
     """
     job = run_job(session, ("models", name, "train"), file, settings)
+    session.answer(_reply(session, job), views.model)
+
+
+@click.command(cls=WithSettings, settings="AppendOptions")
+@click.argument("ref")
+@click.argument("file", type=UploadedFile())
+@with_session
+def append(session: Session, ref: str, file: "Upload", settings: dict[str, Any]) -> None:
+    """Train a new version on a version's rows and those in FILE."""
+    job = run_job(session, ("models", ref, "append"), file, settings)
     session.answer(_reply(session, job), views.model)
 
 

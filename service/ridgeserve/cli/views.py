@@ -14,12 +14,15 @@ def model(reply: Json) -> None:
     facts = {
         name: reply.get(name) for name in ("aliases", "target", "classes", "threshold", "rows", "features", "settings")
     }
+    promotion = reply.get("promotion")
     output.fields(
         {
             "model": f"{reply['name']}@{reply['version']}",
             **{name: _first(value) for name, value in facts.items()},
             "validation": _error(reply),
             "created": local_time(reply.get("created_at")),
+            **reply.get("lineage", {}),
+            "promoted": promotion and f"{'Yes' if promotion['promoted'] else 'No'}. {promotion['reason']}",
         }
     )
     if reply.get("importances"):
@@ -71,6 +74,28 @@ def figures(reply: Json) -> None:
     rest = {name: value for name, value in reply.items() if name not in ("model", "version", "notes")}
     listed = {name: _first(value) for name, value in _flattened(rest).items()}
     output.fields({"model": f"{reply['model']}@{reply['version']}", **listed})
+
+
+def comparison(reply: Json) -> None:
+    metric, gap = reply["metric"], reply["difference"]
+    output.table(
+        [
+            {
+                "version": each["version"],
+                **_errors(each["metrics"], metric),
+                "": "best" * (each["version"] == reply["best"]),
+            }
+            for each in reply["versions"]
+        ]
+    )
+    interval = "" if gap["lower"] is None else f" (95% interval: {gap['lower']:.4g} to {gap['upper']:.4g})"
+    first, second = gap["versions"]
+    output.say("")
+    output.say(f"The {metric} of version {second} less that of version {first} is {gap['mean']:.4g}{interval}.")
+
+
+def _errors(metrics: Json, *more: str) -> Json:
+    return {name: metrics.get(name) for name in ("rows", "rmse", "mae", "error_rate", "log_loss", *more)}
 
 
 def diagnostics(reply: Json) -> None:
@@ -125,6 +150,7 @@ def _job_summary(reply: Json) -> Json:
 
 def _summary(entry: Json) -> Json:
     facts = {name: entry.get(name) for name in ("aliases", "target", "rows")}
+    facts |= {name: entry.get("lineage", {}).get(name) for name in ("parent", "tags")}
     return {**facts, "validation": _error(entry), "created": local_time(entry["created_at"])}
 
 

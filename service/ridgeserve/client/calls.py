@@ -14,7 +14,7 @@ from ridgeserve.client.files import replacing, uploading
 from ridgeserve.client.progress import Progress, progress_bar
 from ridgeserve.client.publishing import document_for
 from ridgeserve.client.requests import table_request
-from ridgeserve.client.results import CvReport, Evaluation, Explanations, Job, Model, Prediction
+from ridgeserve.client.results import Comparison, CvReport, Evaluation, Explanations, Job, Model, Prediction
 from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
 
 Reply = TypeVar("Reply")
@@ -58,6 +58,10 @@ class Client:
         """Train a new version and wait for it. Name a `target` column, or give `y`. Ctrl-C cancels the job."""
         return self._typed(self._run(self.start_train(name, data, y, **settings)), Model)
 
+    def append(self, ref: str, data: Any, y: Any = None, **options: Any) -> Model:
+        """Train a new version on a version's rows and these, and wait for it. Options include `promote` and `tags`."""
+        return self._typed(self._run(self.start_append(ref, data, y, **options)), Model)
+
     def cv(self, data: Any, y: Any = None, **settings: Any) -> CvReport:
         """Score candidate settings by cross-validation, and store no model."""
         return self._typed(self._run(self.start_cv(data, y, **settings)), CvReport)
@@ -65,6 +69,9 @@ class Client:
     def start_train(self, name: str, data: Any, y: Any = None, **settings: Any) -> Job:
         """Queue a training job and return at once. A repeat with the same `idempotency_key` gives the same job."""
         return self._start(("models", name, "train"), data, y, settings)
+
+    def start_append(self, ref: str, data: Any, y: Any = None, **options: Any) -> Job:
+        return self._start(("models", ref, "append"), data, y, options)
 
     def start_cv(self, data: Any, y: Any = None, **settings: Any) -> Job:
         return self._start(("cv",), data, y, settings)
@@ -97,16 +104,21 @@ class Client:
         """The error on rows whose targets are in `data`, or in `y`."""
         return self._typed(self._score(ref, "evaluate", data, y, options), Evaluation)
 
-    def models(self) -> list[Model]:
+    def compare(self, name: str, data: Any, y: Any = None, **options: Any) -> Comparison:
+        """The `versions` of a model on the same rows, with an interval for the difference between the best two."""
+        return self._typed(self._score(name, "compare", data, y, options), Comparison)
+
+    def models(self, *, tag: str | list[str] | None = None) -> list[Model]:
         """For each name, the version that it serves."""
-        return self._typed(self._api.json("GET", "models").get("models"), list[Model])
+        return self._typed(self._api.json("GET", "models", query=_given(tag=tag)).get("models"), list[Model])
 
     def model(self, ref: str) -> Model:
         return self._typed(self._api.json("GET", "models", ref), Model)
 
-    def versions(self, name: str) -> list[Model]:
+    def versions(self, name: str, *, tag: str | list[str] | None = None) -> list[Model]:
         """The oldest first."""
-        return self._typed(self._api.json("GET", "models", name, "versions").get("versions"), list[Model])
+        reply = self._api.json("GET", "models", name, "versions", query=_given(tag=tag))
+        return self._typed(reply.get("versions"), list[Model])
 
     def diagnostics(self, ref: str, *, noise_variance: float | None = None) -> dict[str, Any]:
         return self._api.json("GET", "models", ref, "diagnostics", query=_given(noise_variance=noise_variance))

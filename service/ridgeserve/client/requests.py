@@ -9,7 +9,7 @@ from ridgeserve.client.connection import Body, Json, Query
 from ridgeserve.client.files import is_file, uploading
 from ridgeserve.errors import UnusableError
 
-_MAY_BE_EMPTY = ("features", "ignore", "categorical", "missing", "keep")
+_MAY_BE_EMPTY = ("features", "ignore", "categorical", "missing", "keep", "tags")
 
 
 @contextmanager

@@ -92,6 +92,49 @@ class Evaluation(Metrics, frozen=True, kw_only=True):
     notes: list[Note]
 
 
+class Lineage(Result, frozen=True, kw_only=True):
+    data_sha256: str | None
+    parent: int | None
+    release: str
+    tags: list[str]
+
+
+class Decision(Result, frozen=True, kw_only=True):
+    """What `promote` decided, and why."""
+
+    promoted: bool
+    reason: str
+    serving: int | None
+    rows: int | None = None
+    metric: str | None = None
+    serving_figure: float | None = None
+    new_figure: float | None = None
+    difference: dict[str, float | None] | None = None
+
+
+class VersionMetrics(Result, frozen=True, kw_only=True):
+    version: int
+    metrics: Metrics
+
+
+class Difference(Result, frozen=True, kw_only=True):
+    """The second version's figure less the first's, with a 95% interval."""
+
+    versions: list[int]
+    mean: float
+    lower: float | None
+    upper: float | None
+
+
+class Comparison(Result, frozen=True, kw_only=True):
+    model: str
+    metric: str
+    versions: list[VersionMetrics]
+    best: int
+    difference: Difference
+    notes: list[Note]
+
+
 class Model(Result, frozen=True, kw_only=True):
     """One stored version. Lists leave out `cv`; only the list of all models has `versions` and `alias_versions`."""
 
@@ -99,7 +142,10 @@ class Model(Result, frozen=True, kw_only=True):
     version: int
     aliases: list[str] = msgspec.field(default_factory=list)
     created_at: float
+    lineage: Lineage | None = None
+    promotion: Decision | None = None
     rows: int
+    learnt_rows: int | None = None
     points: int
     features: list[str]
     target: str | list[str]
@@ -136,6 +182,7 @@ class Prediction(Result, frozen=True, kw_only=True):
     classes: list[Label] | None = None
     scores: list[Any] | None = None
     probabilities: list[Any] | None = None
+    gradients: list[Any] | None = None
     keep: dict[str, list[Any]] | None = None
     notes: list[Note]
 

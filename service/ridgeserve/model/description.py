@@ -34,12 +34,17 @@ def comparison_notes(new: ModelInfo, serving: ModelInfo, version: int) -> list[N
         # Two standard errors of the difference, so that chance alone seldom raises the note.
         noise = 2 * ((1 / now.rows + 1 / before.rows) * (now.error if now.rmse is None else before.error**2 / 2)) ** 0.5
         if now.error > max(CLEARLY_WORSE * before.error, before.error + noise, 1e-9 * (now.baseline_rmse or 0)):
-            message = (
-                f"This version has {now.error_text}, and version {version}, which was serving, has "
-                f"{before.error_text}. To go on serving that one, point the alias `prod` at it."
-            )
-            notes.append(Note("worse_than_serving", message))
+            where = "Each on its own training rows, which may differ in difficulty"
+            notes.append(worse_note(where, now.error_text, before.error_text, version=version))
     return notes
+
+
+def worse_note(where: str, now: str, before: str, version: int) -> Note:
+    message = (
+        f"{where}, this version has {now}, and version {version}, which was serving, has {before}. Compare them on "
+        "new rows; to go on serving that one, point the alias `prod` at it."
+    )
+    return Note("worse_than_serving", message)
 
 
 def _column_changes(new: ModelInfo, serving: ModelInfo) -> list[str]:

@@ -83,10 +83,13 @@ def inspect_upload(body: Body) -> Upload:
     return Upload("json", {name: decode_json(raw) for name, raw in fields.items() if name not in lists}, lists)
 
 
-def read_upload(file: BinaryIO, form: Form, options: ReadOptions) -> Table:
+def read_upload(
+    file: BinaryIO, form: Form, options: ReadOptions, known: Sequence[str] = (), width: int | None = None
+) -> Table:
+    """In an append, `known` are the names in the table so far, and `width` is the model's."""
     if form == "file":
-        return read_file(file, options)
-    return table_from(_data_among(_json_object(file.read(), _VALUES) or {}), options)
+        return read_file(file, options, known=known)
+    return table_from(_data_among(_json_object(file.read(), _VALUES) or {}), options, width)
 
 
 def _data_among(fields: dict[str, Any]) -> dict[str, Any]:

@@ -51,7 +51,7 @@ class Encoder:
 
     def __init__(self, stored: StoredEncoder[Any]) -> None:
         self._stored, self._layouts = stored, stored.layouts
-        self._columns = columns = [_TYPE_OF[type(column)](column) for column in stored.columns]
+        self.columns = columns = [_TYPE_OF[type(column)](column) for column in stored.columns]
         self.names = tuple(column.name for column in columns)
         self.feature_names = tuple(name for column in columns for name in column.feature_names())
         self.sources = tuple(index for index, column in enumerate(columns) for _ in column.feature_names())
@@ -101,13 +101,13 @@ class Encoder:
         return msgspec.json.decode(msgspec.json.encode(self._stored))
 
     def level_names(self, feature: int) -> list[str]:
-        return self._columns[self.sources[feature]].level_names()
+        return self.columns[self.sources[feature]].level_names()
 
     def describe(self) -> list[ColumnInfo]:
-        return [column.describe() for column in self._columns]
+        return [column.describe() for column in self.columns]
 
     def example(self) -> dict[str, Any]:
-        return {column.name: column.example() for column in self._columns}
+        return {column.name: column.example() for column in self.columns}
 
     def with_training_names(self, table: Table) -> Table:
         """A file with no header, given the training file's names if it has as many columns, targets included."""
@@ -118,7 +118,7 @@ class Encoder:
 
     def stored_cells(self, table: Table) -> list[Floats | list[Any]]:
         """For each column used, its numbers (NaN where missing) or else its cells as given."""
-        return [column.recorded(raw) for column, raw in zip(self._columns, self._raw_columns(table), strict=True)]
+        return [column.recorded(raw) for column, raw in zip(self.columns, self.raw_columns(table), strict=True)]
 
     def encode(self, table: Table, *, skip: bool = False) -> Encoded:
         """A row that cannot be used is an error, or with `skip` is left out."""
@@ -144,7 +144,7 @@ class Encoder:
         return None if values is None else np.array(values, dtype=np.float64).reshape(table.n_rows, -1)
 
     def _encode_columns(self, table: Table, skip: bool) -> Encoded:
-        columns, raws = self._columns, self._raw_columns(table)
+        columns, raws = self.columns, self.raw_columns(table)
         parsed = [column.parse(raw) for column, raw in zip(columns, raws, strict=True)]
         values = [read.values for read in parsed]
         gaps = {at: gap for at, read in enumerate(values) if (gap := np.isnan(read)).any()}
@@ -179,9 +179,9 @@ class Encoder:
             block /= self.scale
         return matrix
 
-    def _raw_columns(self, table: Table) -> list[RawColumn]:
+    def raw_columns(self, table: Table) -> list[RawColumn]:
         if len(self.names) == 1:
-            self._columns[0].check_alone(table)
+            self.columns[0].check_alone(table)
         names = match_columns(table, self.names, self._layouts)
         if not table.origin.named:
             # Messages then use the names that the model lists.

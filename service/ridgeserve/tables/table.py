@@ -35,6 +35,8 @@ class Origin(NamedTuple):
     # For a part of a file: the rows before it, and what they showed of each (setting, column).
     start: int = 0
     settled: dict[tuple[str, str], str] | None = None
+    # For rows that were added to a model's: by name, the columns whose type is known.
+    columns: dict[str, Any] | None = None
 
 
 class Table:

@@ -10,11 +10,13 @@ import msgspec
 
 from ridgeserve.errors import NotFoundError, UnusableError
 from ridgeserve.notes import Note
+from ridgeserve.operations.catalog import get_model
 from ridgeserve.operations.payloads import Body, Upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.storage import translated
+from ridgeserve.settings.parsing import parse
 from ridgeserve.settings.plan import make_plan
-from ridgeserve.settings.spec import MAX_CANDIDATES, parse_spec
+from ridgeserve.settings.spec import MAX_CANDIDATES, AppendOptions, Spec, TrainOptions, parse_spec
 from ridgeserve_store import Job as StoredJob
 from ridgeserve_store import Store
 
@@ -41,6 +43,7 @@ class Fault(msgspec.Struct):
 
 class Job(msgspec.Struct):
     """`result` is the model, or for /cv the report; lists give only its `name` and `version`, or its `best`.
+
 
     `queue_position` is 1 for the job that starts next, and null once it has started. `error_status` is the HTTP status
     of a failed job's error. Times are in seconds since 1970.
@@ -75,10 +78,48 @@ def submit(
     idempotency_key: str | None = None,
     max_queued: int | None = None,
     max_candidates: int = MAX_CANDIDATES,
+    append: bool = False,
 ) -> StoredJob:
-    """Queue a training job, or with no `model` a cross-validation, unless its settings are already known to fail."""
-    kind = "train" if model is not None and checked_name(model) else "cv"
-    spec = parse_spec(upload.settings)
+    """Queue a training job, or with no `model` a cross-validation, unless its settings are already known to fail.
+
+    With `append`, `model` is a reference to the version whose table the rows are added to.
+    """
+    request: dict[str, Any] = {"form": upload.form}
+    settings = msgspec.to_builtins(parse(options_for(model, append), upload.settings))
+    request |= {name: settings.pop(name) for name in ("promote", "tags") if name in settings}
+    if model is not None and append:
+        request["append"], model = model, get_model(store, model).name
+    else:
+        _check_plan(parse_spec(settings), upload, model and checked_name(model), max_candidates)
+    with translated():
+        blob = store.blobs.write(
+            lambda file: file.write(body) if isinstance(body, bytes) else shutil.copyfileobj(body, file)
+        )
+        asked = settings | {name: value for name, value in request.items() if name != "form"}
+        fingerprint = hashlib.sha256(msgspec.json.encode([blob.sha256, asked])).hexdigest()
+        job = store.jobs.submit(
+            "cv" if model is None else "train",
+            model,
+            request | {"settings": settings, "fingerprint": fingerprint},
+            blob,
+            idempotency_key=idempotency_key,
+            max_queued=max_queued,
+            # Each must see the version that the one before it made.
+            exclusive=append or "promote" in request,
+        )
+    if job.request.get("fingerprint") != fingerprint:
+        raise UnusableError(
+            "idempotency_key_reused",
+            f"This Idempotency-Key belongs to job {job.id}, which has other data or settings. Send a new key.",
+        )
+    return job
+
+
+def options_for(model: str | None, append: bool) -> type[msgspec.Struct]:
+    return Spec if model is None else AppendOptions if append else TrainOptions
+
+
+def _check_plan(spec: Spec, upload: Upload, model: str | None, max_candidates: int) -> None:
     plan = make_plan(spec, report_only=model is None, structured=not upload.lists.isdisjoint({"groups", "time"}))
     if (candidates := len(plan.shapes) * len(plan.penalties or [0])) > max_candidates:
         raise UnusableError(
@@ -86,19 +127,6 @@ def submit(
             f"The lists make {candidates:,} candidates, and the limit is {max_candidates:,}. Shorten them, or raise "
             "--max-candidates.",
         )
-    with translated():
-        blob = store.blobs.write(
-            lambda file: file.write(body) if isinstance(body, bytes) else shutil.copyfileobj(body, file)
-        )
-        fingerprint = hashlib.sha256(msgspec.json.encode([blob.sha256, spec])).hexdigest()
-        request = {"form": upload.form, "settings": msgspec.to_builtins(spec), "fingerprint": fingerprint}
-        job = store.jobs.submit(kind, model, request, blob, idempotency_key=idempotency_key, max_queued=max_queued)
-    if job.request.get("fingerprint") != fingerprint:
-        raise UnusableError(
-            "idempotency_key_reused",
-            f"This Idempotency-Key belongs to job {job.id}, which has other data or settings. Send a new key.",
-        )
-    return job
 
 
 def wait_for(store: Store, job_id: str, seconds: float, is_stopping: Callable[[], bool]) -> StoredJob:

@@ -1,56 +1,95 @@
 """What a job's process does. It reads and writes blobs, and leaves the database to the worker."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 from threadpoolctl import threadpool_limits
 
 from ridgeserve.config import Config
-from ridgeserve.errors import UnavailableError
+from ridgeserve.errors import ConflictError, UnavailableError
 from ridgeserve.model import artifact
+from ridgeserve.notes import Note
 from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
-from ridgeserve.operations.catalog import Serving, compared
-from ridgeserve.operations.payloads import read_upload
+from ridgeserve.operations.catalog import Decision, Kept, Lineage, compared, stored_info
+from ridgeserve.operations.jobs.kept import joined_table, load_model, part_from_model, read_part
+from ridgeserve.operations.jobs.promotion import check_against_serving, contest
 from ridgeserve.operations.storage import open_blobs, translated
-from ridgeserve.progress import Progress
-from ridgeserve.settings.spec import parse_spec
+from ridgeserve.progress import Progress, within
 from ridgeserve.training import cross_validate, train
-from ridgeserve_store import Blob, Job
+from ridgeserve_store import Blob, Corrupt, Job, Part
 
 # On small matrices BLAS threads gain little, and on a busy machine they mostly wait for each other.
 MOST_ROWS_ON_ONE_THREAD = 2_000
 
 
 class Task(NamedTuple):
-    """`serving` is the version that a training job's model will be compared with."""
+    """`serving` is the version that a training job's model will be compared with, and `parent` the one it adds to."""
 
     job: Job
-    serving: Serving | None
     config: Config
+    serving: Kept | None = None
+    parent: Kept | None = None
+    notes: Sequence[Note] = ()
 
 
 class Outcome(NamedTuple):
+    """A version's training table is the parts `inherited` from its parent, and then its `own`."""
+
     info: dict[str, Any]
     artifact: Blob | None = None
+    inherited: Sequence[Part] = ()
+    own: Sequence[Part] = ()
+    promotion: Decision | None = None
 
 
 def execute(task: Task, progress: Progress) -> Outcome:
-    job, config = task.job, task.config
-    blobs, spec = open_blobs(config), parse_spec(job.request["settings"])
-    memory = config.memory_limit_mb and config.memory_limit_mb * 2**20
+    job, config, serving = task.job, task.config, task.serving
+    blobs, memory = open_blobs(config), config.memory_limit_mb and config.memory_limit_mb * 2**20
     assert job.upload is not None
-    with _workers(config.scheduler) as workers:
+    own = [Part(job.upload, {name: job.request[name] for name in ("form", "settings")})]
+    inherited, parent, promotion = task.parent.parts if task.parent else [], None, None
+    with _workers(config.scheduler) as workers, translated():
         progress("reading", 0.0)
-        with translated(), blobs.open(job.upload) as file:
-            table = read_upload(file, job.request["form"], spec)
+        if task.parent is None:
+            table, spec = read_part(blobs, own[0])
+        else:
+            with _parent_at_hand(task.parent):
+                parent = load_model(blobs, task.parent)
+                own[:0] = [] if inherited else [part_from_model(blobs, parent, task.parent.version)]
+                table, spec = joined_table(blobs, parent, [*inherited, *own])
         with threadpool_limits(1 if table.n_rows <= MOST_ROWS_ON_ONE_THREAD else None):
             if job.kind == "cv":
                 return Outcome(msgspec.to_builtins(cross_validate(table, spec, progress, memory, workers)))
-            model = compared(train(table, spec, progress, memory, workers), task.serving)
-    progress("saving", 0.98)
-    with translated():
-        return Outcome(msgspec.to_builtins(model.info), blobs.write(lambda file: artifact.dump(model, file)))
+            fit = partial(train, spec=spec, memory=memory, workers=workers, parent=parent)
+            share = 0.5 if job.request.get("promote") and serving else 1.0
+            model = compared(fit(table, progress=within(progress, 0, share)), serving)
+            model.info.notes += task.notes
+            if serving and [part.blob.sha256 for part in serving.parts] != [job.upload.sha256]:
+                check_against_serving(blobs, serving, table, model)
+            if job.request.get("promote"):
+                trial = partial(fit, progress=within(progress, share, 0.98))
+                promotion = contest(blobs, serving, table, spec, model, trial)
+        progress("saving", 0.98)
+        lineage = Lineage.new(job.upload.sha256, task.parent and task.parent.version, job.request.get("tags") or [])
+        blob = blobs.write(lambda file: artifact.dump(model, file))
+    return Outcome(stored_info(model, lineage), blob, inherited, own, promotion)
+
+
+@contextmanager
+def _parent_at_hand(parent: Kept) -> Iterator[None]:
+    try:
+        yield
+    except Corrupt as error:
+        if error.code != "blob_missing":
+            raise
+        raise ConflictError(
+            "parent_deleted",
+            f"The files of version {parent.version} are gone. If it was deleted, append to another; if not, run "
+            "`ridgeserve verify`.",
+        ) from None
 
 
 def _workers(scheduler: str | None) -> AbstractContextManager[Workers]:

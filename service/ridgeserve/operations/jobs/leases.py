@@ -3,14 +3,16 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError
-from ridgeserve.operations.catalog import serving_version
+from ridgeserve.operations.catalog import parent_version, serving_version
 from ridgeserve.operations.jobs.execution import Outcome, Task
+from ridgeserve.operations.jobs.promotion import settled
 from ridgeserve.operations.maintenance import clean_up
 from ridgeserve.operations.storage import open_store, translated
-from ridgeserve_store import Lease, LeaseLost, StoreError, Unavailable
+from ridgeserve_store import Conflict, Lease, LeaseLost, StoreError, Unavailable
 
 __all__ = ["Lease", "Leases"]
 
@@ -39,10 +41,12 @@ class Leases:
             return self._store.jobs.claim(self._config.lease_seconds, job_id)
 
     def task(self, lease: Lease) -> Task:
+        job, store = lease.job, self._store
         with translated():
-            return Task(
-                lease.job, serving_version(self._store, lease.job.model) if lease.job.model else None, self._config
-            )
+            serving = serving_version(store, job.model) if job.model else None
+            if "append" not in job.request:
+                return Task(job, self._config, serving)
+            return Task(job, self._config, serving, *parent_version(store, job.request["append"], job.created_at))
 
     def renew(self, lease: Lease, stage: str, fraction: float) -> bool:
         """Whether the job is still this worker's."""
@@ -75,14 +79,22 @@ class Leases:
             if outcome.artifact is None:
                 self._store.jobs.succeed(lease, outcome.info)
             else:
-                self._store.jobs.publish(lease, outcome.artifact, outcome.info)
+                self._store.jobs.publish(
+                    lease,
+                    outcome.artifact,
+                    outcome.info,
+                    inherited=outcome.inherited,
+                    own=outcome.own,
+                    decide=partial(settled, outcome.promotion) if outcome.promotion else None,
+                )
         except (LeaseLost, Unavailable):
             raise
         except StoreError as refusal:
             # The store will never take this result, so trying again would hold the job for ever.
             if outcome.artifact is not None:
                 self._store.blobs.discard(outcome.artifact)
-            self._fail(lease, refusal.code, f"The job's result could not be stored. {refusal.message}", 503)
+            status = 409 if isinstance(refusal, Conflict) else 503
+            self._fail(lease, refusal.code, f"The job's result could not be stored. {refusal.message}", status)
 
     def _fail(self, lease: Lease, code: str, message: str, status: int) -> None:
         storable = message.encode(errors="backslashreplace").decode()

@@ -16,5 +16,7 @@ TYPES: tuple[type[Column], ...] = (NumberColumn, BooleanColumn, DateColumn, Time
 def infer(table: Table, name: str) -> Typed:
     """A training column's type: the one that a setting gives it, or else the first that fits all of its cells."""
     raw = RawColumn(table, name)
+    if known := (table.origin.columns or {}).get(name):
+        return Typed(known.describe().type, known, known.parse(raw).values)
     readers = [kind.declared for kind in reversed(TYPES)] + [kind.recognise for kind in TYPES]
     return next(typed for read in readers if (typed := read(raw)))

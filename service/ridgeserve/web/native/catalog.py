@@ -16,7 +16,7 @@ from ridgeserve.operations.service import Service
 from ridgeserve.settings.spec import DiagnosticsOptions
 from ridgeserve.web.access import has_role, visible
 from ridgeserve.web.replies import JSON, json_reply
-from ridgeserve.web.requests import query_settings, read_json, read_typed
+from ridgeserve.web.requests import query_settings, read_body, read_typed, settings_of
 from ridgeserve.web.routes import Routes
 
 Shown = TypeVar("Shown", bound=StoredModel)
@@ -28,6 +28,10 @@ class Forcing(msgspec.Struct, frozen=True):
     force: Annotated[bool, Meta(description="Whether to delete even what an alias points to, and the alias.")] = False
 
 
+class TagFilter(msgspec.Struct, frozen=True):
+    tag: Annotated[list[str] | None, Meta(description="Only the versions that have all of these tags.")] = None
+
+
 class Promotion(msgspec.Struct, forbid_unknown_fields=True):
     version: int
 
@@ -35,10 +39,10 @@ class Promotion(msgspec.Struct, forbid_unknown_fields=True):
 routes = Routes(tag="catalog")
 
 
-@routes.add("GET", "/models", "predict", replies={200: ModelList})
+@routes.add("GET", "/models", "predict", query=(TagFilter,), replies={200: ModelList})
 def list_models(service: Service, request: Request) -> ModelList:
     """List the models, each by the version that serves."""
-    models = catalog.list_models(service.store).models
+    models = catalog.list_models(service.store, _tags(request)).models
     return ModelList([_for_caller(request, model) for model in models if visible(request, model.name)])
 
 
@@ -54,10 +58,11 @@ def delete_model(service: Service, request: Request, ref: str) -> Deleted:
     return catalog.delete_model(service.store, ref, query_settings(Forcing, request).force)
 
 
-@routes.add("GET", "/models/{name}/versions", "predict", replies={200: VersionList})
+@routes.add("GET", "/models/{name}/versions", "predict", query=(TagFilter,), replies={200: VersionList})
 def list_versions(service: Service, request: Request, name: str) -> VersionList:
     """List a model's versions, oldest first."""
-    return VersionList([_for_caller(request, model) for model in catalog.list_versions(service.store, name).versions])
+    versions = catalog.list_versions(service.store, name, _tags(request)).versions
+    return VersionList([_for_caller(request, model) for model in versions])
 
 
 @routes.add("PUT", "/models/{name}/aliases/{alias}", "train", body=Promotion, replies={200: Alias})
@@ -90,10 +95,16 @@ def export(service: Service, request: Request, ref: str) -> Response:
 @routes.add("POST", "/models/{name}/import", "train", body=(BareExpansion, dict[str, Any]), replies={201: StoredModel})
 def import_(service: Service, request: Request, name: str) -> Response:
     """Store what export gave, or a bare expansion, as a new version."""
-    model = catalog.add_imported(service.store, name, read_json(request))
+    body = read_body(request)
+    model = catalog.add_imported(service.store, name, body if isinstance(body, bytes) else body.read())
     reply = json_reply(model, 201)
     reply.headers["Location"] = f"{request.script_root}/models/{model.name}@{model.version}"
     return reply
+
+
+def _tags(request: Request) -> list[str]:
+    """Other parameters are passed over, as they always were."""
+    return settings_of(TagFilter, {"tag": tags} if (tags := request.args.getlist("tag")) else {}, {}).tag or []
 
 
 def _for_caller(request: Request, model: Shown) -> Shown:

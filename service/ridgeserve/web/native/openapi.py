@@ -28,7 +28,8 @@ _TRAINING_EXAMPLE = {
     "target": "price",
 }
 _EXAMPLES = {"predict": {"rows": [{"area": 65}]}, "evaluate": {"rows": [{"area": 65, "price": 210}]}}
-_EXAMPLES["explain"] = _EXAMPLES["predict"]
+_EXAMPLES |= dict.fromkeys(("explain", "drift"), _EXAMPLES["predict"])
+_EXAMPLES |= dict.fromkeys(("append", "compare"), _EXAMPLES["evaluate"])
 _PATH_PARTS = {"ref": "A model's name, name@3 or name@staging.", "name": "A model's name."}
 
 

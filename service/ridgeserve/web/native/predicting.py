@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 from flask import Request, Response
 
+from ridgeserve.answers.compare import Comparison
+from ridgeserve.answers.compare import compare as compare_models
 from ridgeserve.answers.evaluate import evaluate as evaluate_model
 from ridgeserve.answers.explain import explain as explain_model
+from ridgeserve.errors import UnusableError
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Evaluation, Explanations, Prediction
 from ridgeserve.notes import Note
+from ridgeserve.operations.catalog import versions_to_compare
 from ridgeserve.operations.payloads import Payload
+from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
-from ridgeserve.settings.spec import EvaluateOptions, ExplainOptions, PredictOptions
+from ridgeserve.settings.spec import CompareOptions, EvaluateOptions, ExplainOptions, PredictOptions
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
 from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload
@@ -49,6 +54,22 @@ def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
     payload, options = read_payload(EvaluateOptions, request, may_be_one_row=True)
     reply = evaluate_model(model, _table(request, payload, options, model, model.target.names), options)
     reply.model, reply.version = name, version
+    return reply
+
+
+@routes.add("POST", "/models/{name}/compare", "predict", query=(CompareOptions,), replies={200: Comparison})
+def compare(service: Service, request: Request, name: str) -> Comparison:
+    """Score versions on the same rows, with an interval for the difference between the best two."""
+    checked_name(name)
+    payload, options = read_payload(CompareOptions, request, may_be_one_row=True)
+    wanted = options.versions or versions_to_compare(service.store, name)
+    models = {each.version: each.model for each in (service.models.get(f"{name}@{version}") for version in wanted)}
+    if len(models) < 2:
+        message = f"Only version {min(models)} is there to compare. Name two different `versions`, or evaluate it."
+        raise UnusableError("invalid_setting", message)
+    last = [*models.values()][-1]
+    reply = compare_models(models, _table(request, payload, options, last, last.target.names), options)
+    reply.model = name
     return reply
 
 

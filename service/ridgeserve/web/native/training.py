@@ -12,7 +12,7 @@ from ridgeserve.operations.jobs import Fault, Job, JobList, Status
 from ridgeserve.operations.payloads import inspect_upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
-from ridgeserve.settings.spec import Spec
+from ridgeserve.settings.spec import AppendOptions, Spec, TrainOptions
 from ridgeserve.web.access import scope
 from ridgeserve.web.replies import json_reply
 from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of
@@ -32,16 +32,22 @@ class JobFilter(msgspec.Struct, frozen=True):
 
 
 routes = Routes(tag="training")
-_SUBMITS = {"query": (Spec, Waiting), "takes_table": True, "replies": {200: Job, 202: Job}}
+_SUBMITS = {"takes_table": True, "replies": {200: Job, 202: Job}}
 
 
-@routes.add("POST", "/models/{name}/train", "train", **_SUBMITS)
+@routes.add("POST", "/models/{name}/train", "train", query=(TrainOptions, Waiting), **_SUBMITS)
 def train(service: Service, request: Request, name: str) -> Response:
     """Train a new version. A repeat with the same `Idempotency-Key` header gives the same job."""
     return _run(service, request, checked_name(name))
 
 
-@routes.add("POST", "/cv", "train", **_SUBMITS)
+@routes.add("POST", "/models/{ref}/append", "train", query=(AppendOptions, Waiting), **_SUBMITS)
+def append(service: Service, request: Request, ref: str) -> Response:
+    """Train a new version on a version's rows and these, with its settings."""
+    return _run(service, request, ref, append=True)
+
+
+@routes.add("POST", "/cv", "train", query=(Spec, Waiting), **_SUBMITS)
 def cross_validate(service: Service, request: Request) -> Response:
     """Score candidate settings by cross-validation, and store no model."""
     if scope(request):
@@ -72,12 +78,12 @@ def cancel_job(service: Service, request: Request, job_id: str) -> Job:
     return jobs.cancel_job(service.store, job_id, scope(request))
 
 
-def _run(service: Service, request: Request, name: str | None) -> Response:
+def _run(service: Service, request: Request, name: str | None, append: bool = False) -> Response:
     body, texts = read_table_request(request)
     upload = inspect_upload(body)
     wait_texts = {"wait": texts.pop("wait")} if "wait" in texts else {}
     waiting = settings_of(Waiting, wait_texts, {"wait": upload.settings.pop("wait", None)})
-    upload = upload._replace(settings=merged(Spec, texts, upload.settings))
+    upload = upload._replace(settings=merged(jobs.options_for(name, append), texts, upload.settings))
     job = jobs.submit(
         service.store,
         name,
@@ -86,6 +92,7 @@ def _run(service: Service, request: Request, name: str | None) -> Response:
         idempotency_key=_idempotency_key(request, name),
         max_queued=service.config.max_queued_jobs,
         max_candidates=service.config.max_candidates,
+        append=append,
     )
     if waiting.wait and service.job_waiters.acquire(blocking=False):
         try:
