@@ -3,7 +3,7 @@
 from ridgeserve_store.blobs import open_blobs
 from ridgeserve_store.blobs.base import Blobs
 from ridgeserve_store.errors import Conflict, Corrupt, LeaseLost, Missing, QueueFull, StoreError, Unavailable
-from ridgeserve_store.records import MAX_ATTEMPTS, Blob, Job, JobTotal, Key, Lease, ModelEntry, Part, Version
+from ridgeserve_store.records import MAX_ATTEMPTS, Blob, Job, JobTotal, Key, Lease, ModelEntry, Part, Summary, Version
 from ridgeserve_store.store import Store, has_embedded_store
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "QueueFull",
     "Store",
     "StoreError",
+    "Summary",
     "Unavailable",
     "Version",
     "has_embedded_store",

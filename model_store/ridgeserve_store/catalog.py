@@ -14,9 +14,11 @@ from ridgeserve_store.database.tables import (
     aliases,
     blob_of,
     blob_values,
+    evaluations,
     models,
     now,
     table_parts,
+    traffic,
     versions,
 )
 from ridgeserve_store.errors import Conflict, Missing
@@ -140,7 +142,7 @@ def remove_versions(connection: Connection, **scope: object) -> list[Blob]:
     """Gives the blobs that nothing uses any more, to be discarded after the commit."""
     artifacts = connection.execute(select(*versions.c[BLOB_COLUMNS]).filter_by(**scope)).all()
     parts = connection.execute(select(*table_parts.c[BLOB_COLUMNS]).filter_by(**scope).distinct()).all()
-    for table in (aliases, table_parts, versions):
+    for table in (aliases, table_parts, traffic, evaluations, versions):
         connection.execute(delete(table).filter_by(**scope))
     return [*map(blob_of, artifacts), *(blob for blob in map(blob_of, parts) if not is_part(connection, blob))]
 

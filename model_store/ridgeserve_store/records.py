@@ -38,6 +38,16 @@ class Version:
 
 
 @dataclass(frozen=True)
+class Summary:
+    """Of some of a version's traffic, which ended `age` seconds ago. Summaries add up number by number."""
+
+    name: str
+    number: int
+    age: float
+    numbers: list[float]
+
+
+@dataclass(frozen=True)
 class ModelEntry:
     name: str
     versions: tuple[int, ...]

@@ -25,6 +25,7 @@ class Store:
         from ridgeserve_store.database.sqlite import Sqlite
         from ridgeserve_store.jobs.leases import Jobs
         from ridgeserve_store.keys import Keys
+        from ridgeserve_store.monitor import Monitor
         from ridgeserve_store.upkeep import Upkeep, claim_blobs
 
         self.home = home.absolute()
@@ -46,6 +47,7 @@ class Store:
         self.catalog = Catalog(self.database, self.blobs)
         self.jobs = Jobs(self.database, self.blobs)
         self.keys = Keys(self.database)
+        self.monitor = Monitor(self.database)
         self.upkeep = Upkeep(self.database, self.blobs)
 
     def ping(self) -> None:

@@ -19,7 +19,7 @@ from ridgeserve.errors import (
 
 if TYPE_CHECKING:
     from ridgeserve.client import Client
-    from ridgeserve.client.results import Comparison, CvReport, Evaluation, Explanations, Job, Model, Prediction
+    from ridgeserve.client.results import Comparison, CvReport, Drift, Evaluation, Explanations, Job, Model, Prediction
     from ridgeserve.estimator import KernelClassifier, KernelRegressor
     from ridgeserve.notes import Note
 
@@ -30,6 +30,7 @@ __all__ = [
     "Comparison",
     "ConflictError",
     "CvReport",
+    "Drift",
     "Evaluation",
     "Explanations",
     "ForbiddenError",

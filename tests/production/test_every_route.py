@@ -12,8 +12,8 @@ from tests.services import ok
 OPEN = r"GET /(|health|ready|openapi\.json|docs|docs/rapidoc\.js|v2/health/(live|ready)|assets/<folder>/<file>)"
 PREDICT = "|".join(
     [
-        r"GET /(metrics|models|models/<\w+>(/(versions?|ping|health))?)",
-        r"POST /models/<ref>/(predict|evaluate|invocations)|POST /models/<name>/compare",
+        r"GET /(metrics|models|models/<\w+>(/(versions?|drift|evaluations|ping|health))?)",
+        r"POST /models/<ref>/(predict|evaluate|drift|invocations)|POST /models/<name>/compare",
         r"GET /v1/models(/<ref>)?|POST /v1/models/<ref>:predict",
         r"GET /v2(/models)?|GET /v2/models/<\w+>(/versions/<version>)?(/ready|/config)?",
         r"POST /v2/models/<\w+>(/versions/<version>)?/infer|POST /v2/repository/(index|models/<ref>/load)",

@@ -92,6 +92,28 @@ table_parts = Table(
     Index("table_parts_by_content", "blob_sha256", "blob_key"),
 )
 
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("last_at", Double, nullable=False),
+    Column("numbers", JsonText, nullable=False),
+    ForeignKeyConstraint(["name", "number"], ["versions.name", "versions.number"], name="traffic_version"),
+)
+
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("created_at", Double, nullable=False),
+    Column("figures", JsonText, nullable=False),
+    ForeignKeyConstraint(["name", "number"], ["versions.name", "versions.number"], name="evaluations_version"),
+)
+
 jobs = Table(
     "jobs",
     metadata,

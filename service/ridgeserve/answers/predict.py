@@ -1,6 +1,7 @@
 """Predictions for a table: rows encoded, summed and checked, with whatever else was asked for beside them."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,7 +95,9 @@ def predict(
     skip: bool = False,
     threshold: float | None = None,
     probabilities: bool = True,
+    watch: Callable[[Floats], None] | None = None,
 ) -> Prediction:
+    """`watch` is shown the features of the rows that were predicted."""
     target = model.target.with_threshold(threshold)
     if interval is not None:
         _check_interval(model, interval)
@@ -118,6 +121,8 @@ def predict(
         _leave_gaps(prediction, outcomes.kept, table.n_rows)
     if keep and table.n_rows:
         prediction.keep = {name: table.cells(name) for name in find_columns(table, keep, "keep")}
+    if watch and len(outcomes.features):
+        watch(outcomes.features)
     return prediction
 
 

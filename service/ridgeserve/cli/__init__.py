@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ridgeserve.cli import catalog, jobs, keys, predicting, serving, storage, training
+from ridgeserve.cli import catalog, jobs, keys, monitoring, predicting, serving, storage, training
 from ridgeserve.cli.following import INTERRUPTED
 from ridgeserve.cli.text import one_line
 from ridgeserve.errors import RidgeserveError
@@ -76,6 +76,8 @@ def _in_one_line(error: click.UsageError, ctx: click.Context) -> click.UsageErro
         predicting.evaluate,
         predicting.compare,
         predicting.explain,
+        monitoring.drift,
+        monitoring.evaluations,
         catalog.models,
         catalog.diagnostics,
         catalog.promote,

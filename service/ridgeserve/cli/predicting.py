@@ -32,7 +32,7 @@ def predict(session: Session, ref: str, file: "Upload", path: Path | None, setti
         write(pieces)
 
 
-@click.command(cls=WithSettings, settings="EvaluateOptions")
+@click.command(cls=WithSettings, settings="RecordingOptions")
 @click.argument("ref")
 @click.argument("file", type=UploadedFile())
 @with_session

@@ -94,6 +94,24 @@ def comparison(reply: Json) -> None:
     output.say(f"The {metric} of version {second} less that of version {first} is {gap['mean']:.4g}{interval}.")
 
 
+def drift(reply: Json) -> None:
+    output.fields(
+        {"model": f"{reply['model']}@{reply['version']}", **{k: reply[k] for k in ("rows", "drifted", "joint")}}
+    )
+    if reply["columns"]:
+        output.say("")
+        output.table([{"column": name, **shift} for name, shift in reply["columns"].items()])
+
+
+def evaluations(reply: Json) -> None:
+    promised = [{"measured": "in training", **_errors(reply["promised"])}] if reply["promised"] else []
+    output.table(
+        promised + [{"measured": local_time(each["created_at"]), **_errors(each)} for each in reply["evaluations"]]
+    )
+    if not reply["evaluations"]:
+        output.say("None is recorded yet. Record one with `ridgeserve evaluate REF FILE --record`.")
+
+
 def _errors(metrics: Json, *more: str) -> Json:
     return {name: metrics.get(name) for name in ("rows", "rmse", "mae", "error_rate", "log_loss", *more)}
 

@@ -14,7 +14,17 @@ from ridgeserve.client.files import replacing, uploading
 from ridgeserve.client.progress import Progress, progress_bar
 from ridgeserve.client.publishing import document_for
 from ridgeserve.client.requests import table_request
-from ridgeserve.client.results import Comparison, CvReport, Evaluation, Explanations, Job, Model, Prediction
+from ridgeserve.client.results import (
+    Comparison,
+    CvReport,
+    Drift,
+    Evaluation,
+    Explanations,
+    Job,
+    Model,
+    Prediction,
+    RecordedEvaluation,
+)
 from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
 
 Reply = TypeVar("Reply")
@@ -107,6 +117,17 @@ class Client:
     def compare(self, name: str, data: Any, y: Any = None, **options: Any) -> Comparison:
         """The `versions` of a model on the same rows, with an interval for the difference between the best two."""
         return self._typed(self._score(name, "compare", data, y, options), Comparison)
+
+    def evaluations(self, ref: str) -> list[RecordedEvaluation]:
+        """What `evaluate` has measured with `record=True`, the oldest first."""
+        reply = self._api.json("GET", "models", ref, "evaluations")
+        return self._typed(reply.get("evaluations"), list[RecordedEvaluation])
+
+    def drift(self, ref: str, data: Any = None, **options: Any) -> Drift:
+        """Test `data` against the training rows; or without it the rows that were predicted, `since` a Unix time."""
+        if data is None:
+            return self._typed(self._api.json("GET", "models", ref, "drift", query=_given(**options)), Drift)
+        return self._typed(self._score(ref, "drift", data, None, options), Drift)
 
     def models(self, *, tag: str | list[str] | None = None) -> list[Model]:
         """For each name, the version that it serves."""

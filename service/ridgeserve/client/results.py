@@ -135,6 +135,27 @@ class Comparison(Result, frozen=True, kw_only=True):
     notes: list[Note]
 
 
+class Shift(Result, frozen=True, kw_only=True):
+    drifted: bool
+    distance: float
+    importance: float | None = None
+
+
+class Drift(Result, frozen=True, kw_only=True):
+    model: str
+    version: int
+    rows: int
+    drifted: bool
+    columns: dict[str, Shift]
+    joint: Shift | None
+    notes: list[Note]
+
+
+class RecordedEvaluation(Metrics, frozen=True, kw_only=True):
+    version: int
+    created_at: float
+
+
 class Model(Result, frozen=True, kw_only=True):
     """One stored version. Lists leave out `cv`; only the list of all models has `versions` and `alias_versions`."""
 

@@ -164,6 +164,10 @@ class EvaluateOptions(RowOptions, kw_only=True, frozen=True):
     threshold: _Threshold = None
 
 
+class RecordingOptions(EvaluateOptions, kw_only=True, frozen=True):
+    record: Annotated[bool, _about("Whether to keep the figures in the version's list of evaluations.")] = False
+
+
 class CompareOptions(EvaluateOptions, kw_only=True, frozen=True):
     versions: Annotated[
         Annotated[list[int | str], Meta(min_length=2, max_length=20)] | None,

@@ -18,7 +18,7 @@ from ridgeserve.web.access import AccessControl, Origins
 from ridgeserve.web.environ import FILES, HAND_OVER, MODEL, ROUTE
 from ridgeserve.web.errors import error_reply
 from ridgeserve.web.middleware import RequestLogger, observed
-from ridgeserve.web.native import catalog, keys, openapi, predicting, probes, training
+from ridgeserve.web.native import catalog, keys, monitoring, openapi, predicting, probes, training
 from ridgeserve.web.replies import JSON, encode_json, json_reply
 from ridgeserve.web.routes import Route, Routes
 
@@ -26,7 +26,7 @@ MOST_PATHS, LONGEST_PATH = 4096, 300
 
 routes = Routes(tag="app")
 routes += [*training.routes, *predicting.routes, *catalog.routes, *keys.routes, *probes.routes]
-routes += [*protocols.routes, *page.routes]
+routes += [*monitoring.routes, *protocols.routes, *page.routes]
 _document = cache(lambda: openapi.document(routes))
 
 

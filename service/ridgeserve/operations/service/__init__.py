@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 
 from ridgeserve.answers.predict import predict
 from ridgeserve.config import Config
@@ -12,6 +13,7 @@ from ridgeserve.operations.service.cache import LoadedModel, ModelCache
 from ridgeserve.operations.service.keyring import Keyring
 from ridgeserve.operations.service.metrics import Metrics
 from ridgeserve.operations.service.rates import Rates
+from ridgeserve.operations.service.traffic import Traffic
 from ridgeserve.operations.storage import open_store, translated
 from ridgeserve.resources import usable_cores
 from ridgeserve.settings.spec import PredictOptions
@@ -37,6 +39,7 @@ class Service:
         self.config = config
         self.store = open_store(config)
         self.models = ModelCache(self.store, config.cache_mb * 2**20)
+        self.traffic = Traffic(self.store, self.models)
         with translated():
             self.keyring = Keyring(self.store)
         self.rates = rates or Rates(config.max_requests_per_second)
@@ -59,6 +62,7 @@ class Service:
                 skip=skip,
                 threshold=options.threshold,
                 probabilities=options.probabilities,
+                watch=partial(self.traffic.note, served),
             )
         prediction.model, prediction.version = served.name, served.version
         self.metrics.count_prediction(prediction)

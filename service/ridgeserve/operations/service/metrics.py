@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, values
@@ -14,11 +15,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from ridgeserve.model.reports import Prediction
+from ridgeserve.operations.service.traffic import Traffic
 from ridgeserve_store import Store, StoreError
 
 BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0)
 # Routes and statuses are few. Models are not, so those that a process meets after this many share one label.
 MOST_MODELS = 2_000
+MOST_COLUMNS = 20
 OTHER_MODELS = "(other)"
 FOLDER_PREFIX = "ridgeserve-metrics-"
 
@@ -62,18 +65,18 @@ class Metrics:
                 rows -= len(note.rows or ())
         self._rows(model).inc(rows)
 
-    def scrape(self, store: Store, shows_model: Callable[[str], bool]) -> bytes:
+    def scrape(self, store: Store, traffic: Traffic, shows_model: Callable[[str], bool]) -> bytes:
         counts = list(self._collector.collect())
         for family in counts:
             family.samples = [
                 each for each in family.samples if "model" not in each.labels or shows_model(each.labels["model"])
             ]
         try:
-            jobs = list(_job_families(store))
+            stored = [*_job_families(store), *_drift_families(traffic, shows_model)]
         except StoreError:
-            jobs = []
-        up = GaugeMetricFamily("ridgeserve_database_up", "Whether the database answered this scrape.", bool(jobs))
-        return generate_latest(_Scrape([*counts, *jobs, up]))
+            stored = []
+        up = GaugeMetricFamily("ridgeserve_database_up", "Whether the database answered this scrape.", bool(stored))
+        return generate_latest(_Scrape([*counts, *stored, up]))
 
 
 def claim_folder(parent: Path) -> Path:
@@ -119,3 +122,15 @@ def _job_families(store: Store) -> Iterator[Metric]:
         ended.add_metric((total.kind, total.status), total.count)
         seconds.add_metric((total.kind, total.status), total.seconds)
     yield from (ended, seconds)
+
+
+def _drift_families(traffic: Traffic, shows_model: Callable[[str], bool]) -> list[Metric]:
+    labels = ("model", "version")
+    drifted = GaugeMetricFamily("ridgeserve_drifted", "Whether the last day's rows have drifted.", labels=labels)
+    about = "How far a column has moved in the last day's rows."
+    distance = GaugeMetricFamily("ridgeserve_drift_distance", about, labels=(*labels, "column"))
+    for (name, version, _), drift in traffic.recent(shows_model):
+        drifted.add_metric((name, str(version)), drift.drifted)
+        for column, shift in islice(drift.columns.items(), MOST_COLUMNS):
+            distance.add_metric((name, str(version), column), shift.distance)
+    return [drifted, distance]

@@ -8,16 +8,18 @@ from ridgeserve.answers.compare import Comparison
 from ridgeserve.answers.compare import compare as compare_models
 from ridgeserve.answers.evaluate import evaluate as evaluate_model
 from ridgeserve.answers.explain import explain as explain_model
-from ridgeserve.errors import UnusableError
+from ridgeserve.errors import ForbiddenError, UnusableError
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Evaluation, Explanations, Prediction
 from ridgeserve.notes import Note
 from ridgeserve.operations.catalog import versions_to_compare
+from ridgeserve.operations.evaluations import record
 from ridgeserve.operations.payloads import Payload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
-from ridgeserve.settings.spec import CompareOptions, EvaluateOptions, ExplainOptions, PredictOptions
+from ridgeserve.settings.spec import CompareOptions, ExplainOptions, PredictOptions, RecordingOptions
 from ridgeserve.tables import ReadOptions, Table
+from ridgeserve.web.access import has_role
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
 from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload
 from ridgeserve.web.routes import Routes
@@ -47,12 +49,16 @@ def predict(service: Service, request: Request, ref: str) -> Response | Predicti
     return Response(b"".join(csv_chunks([prediction], model.target.names)), content_type=CSV) if as_csv else prediction
 
 
-@routes.add("POST", "/models/{ref}/evaluate", "predict", query=(EvaluateOptions,), replies={200: Evaluation})
+@routes.add("POST", "/models/{ref}/evaluate", "predict", query=(RecordingOptions,), replies={200: Evaluation})
 def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
-    """Measure a model's error on rows whose targets are known."""
+    """Measure a model's error on rows whose targets are known. Recording it needs the train role."""
     name, version, model = service.models.get(ref)
-    payload, options = read_payload(EvaluateOptions, request, may_be_one_row=True)
+    payload, options = read_payload(RecordingOptions, request, may_be_one_row=True)
+    if options.record and not has_role(request, "train"):
+        raise ForbiddenError("role_too_low", "`record` needs a key with the train role. Send one, or leave it out.")
     reply = evaluate_model(model, _table(request, payload, options, model, model.target.names), options)
+    if options.record:
+        record(service.store, name, version, reply)
     reply.model, reply.version = name, version
     return reply
 

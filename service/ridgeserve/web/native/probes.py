@@ -33,5 +33,6 @@ def ready(service: Service, request: Request) -> Health:
 @routes.add("GET", "/metrics", "predict", replies={200: "text/plain"})
 def metrics(service: Service, request: Request) -> Response:
     """Give the counts of all this service's web workers, for Prometheus."""
-    scrape = service.metrics.scrape(service.store, partial(visible, request))
+    service.traffic.flush()
+    scrape = service.metrics.scrape(service.store, service.traffic, partial(visible, request))
     return Response(scrape, content_type="text/plain; version=0.0.4; charset=utf-8")
