@@ -18,13 +18,13 @@ from ridgeserve.answers.explain import explain
 from ridgeserve.answers.predict import predict
 from ridgeserve.errors import RidgeserveError
 from ridgeserve.model.export import export_model, import_model
-from ridgeserve.operations import limits
 from ridgeserve.operations.payloads import decode_json, inspect_upload, open_payload, read_upload
 from ridgeserve.operations.references import checked_alias, checked_name, parse_reference
 from ridgeserve.settings.parsing import from_text, parse
 from ridgeserve.settings.plan import make_plan
 from ridgeserve.settings.spec import DiagnosticsOptions, EvaluateOptions, ExplainOptions, PredictOptions, Spec
 from ridgeserve.tables import ReadOptions, fit_encoder, from_records, read_file, read_labels, read_parts
+from ridgeserve.tables.formats import json_text
 from ridgeserve.web.protocols import open_inference, scoring
 from ridgeserve.web.protocols.common import settings_among
 from tests.fuzz import examples
@@ -74,7 +74,7 @@ def scoring_forms(data):
 def prediction_bodies(data):
     payload = open_payload(data)
     options = parse(PredictOptions, payload.settings)
-    _predict(payload.table(options, model().encoder), options)
+    _predict(next(payload.parts(options, model().encoder)), options)
 
 
 def training_bodies(data):
@@ -90,10 +90,10 @@ def json_nesting(data):
         depth = _depth(json.loads(data.decode(), object_pairs_hook=lambda pairs: [value for _, value in pairs]))
     except (ValueError, RecursionError):
         return
-    for piece in (1, 3, 16, limits.PIECE_BYTES):
-        with patch.object(limits, "PIECE_BYTES", piece):
-            assert not limits.is_deeper(data, depth)
-            assert depth == 0 or limits.is_deeper(data, depth - 1)
+    for piece in (1, 3, 16, json_text.PIECE_BYTES):
+        with patch.object(json_text, "PIECE_BYTES", piece):
+            assert not json_text.is_deeper(data, depth)
+            assert depth == 0 or json_text.is_deeper(data, depth - 1)
 
 
 def files(data):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ridgeserve.config import Config
 from ridgeserve.errors import UnusableError
-from ridgeserve.operations import limits
+from ridgeserve.tables.formats import json_text
 from tests.production.callers import EXPANSION, ONE_ROW, TRAINING, bearer, new_key, owner_of
 from tests.services import in_process, ok, refused
 
@@ -85,8 +85,8 @@ def test_depth_is_found_whatever_strings_hold_and_wherever_pieces_end(value, pie
 
     text, depth = json.dumps([value]).encode(), depth_of([value])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(limits, "PIECE_BYTES", piece)
-        assert (limits.is_deeper(text, depth - 1), limits.is_deeper(text, depth)) == (True, False)
+        patch.setattr(json_text, "PIECE_BYTES", piece)
+        assert (json_text.is_deeper(text, depth - 1), json_text.is_deeper(text, depth)) == (True, False)
 
 
 def test_candidates_and_queued_jobs_are_limited(tmp_path):

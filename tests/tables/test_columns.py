@@ -196,3 +196,63 @@ def test_classes_with_open_ends_stay_apart(cells):
 def test_a_typo_is_named_and_an_open_end_is_not():
     with pytest.raises(UnusableError, match="'3o' in row 22"):
         column_kind(text_column(["<1", *range(20), "3o"]), "v")
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["€688K", "€1.2M", "€0"], [688e3, 1.2e6, 0]),
+        (["$2bn", "$750m", "-$5k"], [2e9, 750e6, -5e3]),
+        (["1,5 Mio. €", "900 €"], [1.5e6, 900]),
+        (["950", "1.5K", "3M"], [950, 1500, 3e6]),
+        (["280 K", "300 K"], [280, 300]),
+        (["5 m", "7 m"], [5, 7]),
+        (["10kg", "12kg"], [10, 12]),
+        (["1.5A", "2A"], [1.5, 2]),
+        (["2 days", "3 days"], [2, 3]),
+        (["1 days 06:00:00", "2 days", "-1 days +23:00:00"], [108_000, 172_800, -3600]),
+        (["1 day, 0:00:01", "0:01:30", "-0:15"], [86_401, 90, -900]),
+        (["PT1H30M", "P1DT0H0M0.5S"], [5400, 86_400.5]),
+    ],
+)
+def test_amounts_and_lengths_of_time(cells, numbers):
+    assert read_order(text_column(cells), "v").tolist() == numbers
+
+
+@pytest.mark.parametrize("typo", ["l2 kg", "12..5 kg", "12 kh"])
+def test_a_typo_among_a_few_amounts_is_named(typo):
+    with pytest.raises(UnusableError, match=f"'{typo}' in row 31"):
+        column_kind(text_column(["10 kg", "12 kg", "15 kg"] * 10 + [typo]), "v")
+    assert column_kind(text_column(["10 kg", "12 kg", "15 kg"] * 10 + ["heavy"]), "v") == "category"
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([2**53 + code for code in range(4)] * 2, "category"),
+        ([f"{code * 37 + 2**15:016b}" for code in range(4)] * 2, "category"),
+        ([1_700_000_000_000_000_000 + 10**9 * step for step in range(8)], "number"),
+        ([10**power for power in range(20, 28)], "number"),
+    ],
+)
+def test_long_digits_are_codes_if_a_number_would_lose_them(cells, kind):
+    assert column_kind(text_column(cells), "v") == column_kind(json_column(cells), "v") == kind
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "is_class"),
+    [
+        (["EU", "AS", "NA"], {}, True),
+        (["EMEA", "APAC", "NA"], {}, True),
+        (["silent", "missense", "null"], {}, True),
+        (["EU", "AS", "NA"], {"missing": ["NA"]}, False),
+        (["EU", "AS", "", "NA"], {}, False),
+        (["EU", "AS"] * 3 + ["NA"], {}, False),
+        (["cat", "dog", "NA"], {}, False),
+        (["M", "F", "NA"], {}, False),
+        (["yes", "no", "null"], {}, False),
+    ],
+)
+def test_a_mark_that_is_spelt_like_the_classes_is_one(cells, options, is_class):
+    table = text_column(cells * 3, **options).take([len(cells) - 1])
+    assert read_labels(table, "v") == [cells[-1] if is_class else None]

@@ -3,11 +3,15 @@ import statistics
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.preprocessing import StandardScaler
 
 from ridgeserve.errors import UnusableError
 from ridgeserve.tables import Encoder, ReadOptions, fit_encoder, from_matrix, from_records, read_file
+from ridgeserve.tables.formats.frames import frame_of
 
 HOUSES = b"""id,area,city,sold,lift,rooms,price
 1,70.5,Bern,13/01/2024,yes,2,10
@@ -322,3 +326,69 @@ def test_a_gap_that_training_never_had_is_filled_unless_the_row_is_empty():
         encoder.encode(table)
     with pytest.raises(UnusableError, match="'x1' is missing"):
         Encoder.identity(2).encode(from_matrix([[1, None]]))
+
+
+@pytest.mark.parametrize(
+    ("zone", "asked", "hours", "is_noted"),
+    [
+        ("+09:00", "06:00+09:00", 6, False),
+        ("+09:00", "06:00Z", 15, False),
+        ("+09:00", "06:00", 6, True),
+        ("", "06:00", 6, False),
+        ("", "06:00-05:00", 11, True),
+    ],
+)
+def test_times_with_and_without_an_offset(zone, asked, hours, is_noted):
+    encoder, _ = fit_columns(t=[f"2024-05-01T00:00{zone}", f"2024-05-01T12:00{zone}"])
+    encoder = Encoder.from_plain(encoder.to_plain())
+    encoded = encoder.encode(from_records([{"t": f"2024-05-01T{asked}"}]))
+    assert encoded.matrix.tolist() == [[hours / 24]]
+    assert [note.code for note in encoded.notes] == ["time_zone_assumed"] * is_noted
+    example = encoder.encode(from_records([encoder.example()]))
+    assert (example.matrix.tolist(), example.notes) == ([[0.5]], [])
+
+
+def test_frames_and_parquet_keep_their_time_zone():
+    encoder, _ = fit_columns(t=["2024-05-01T00:00+09:00", "2024-05-01T12:00+09:00"])
+    frame = pd.DataFrame({"t": [pd.Timestamp("2024-05-01 06:00", tz="Asia/Tokyo")]})
+    frames = [frame_of(data).table(ReadOptions()) for data in (frame, pl.from_pandas(frame), pa.table(frame))]
+    for table in read_file(frame.to_parquet()), *frames:
+        assert (encoder.encode(table).matrix.tolist(), encoder.encode(table).notes) == ([[0.25]], [])
+
+
+def test_a_suffix_is_a_magnitude_only_where_training_had_them():
+    assert fit_columns(a=["950", "2K", "3M"])[0].encode(from_matrix(["5k"])).matrix.tolist() == [[5000]]
+    with pytest.raises(UnusableError, match="'300K'"):
+        fit_columns(a=[280, 300])[0].encode(from_matrix(["300K"]))
+
+
+@pytest.mark.parametrize(
+    ("cells", "rows"), [("0,25 3,5 1.250", [[2]]), ("0,25 900,5 1.250", []), ("0.5 2 1,250", [[2]])]
+)
+def test_a_stray_thousands_separator_is_noted(cells, rows):
+    _, encoded = fit(read_file("".join(f"{cell};1\n" for cell in cells.split()).encode()), ["x0"])
+    assert (encoded.matrix[2, 0], [note.rows for note in encoded.notes]) == (1250, rows)
+
+
+def test_an_index_that_starts_again_is_no_feature():
+    half = pd.DataFrame({"a": np.arange(20) % 7 / 2, "y": 1.0})
+    frame = pd.concat([half, half])
+    for data in frame.to_csv().encode(), frame.sample(frac=1, random_state=0).to_parquet():
+        table = read_file(data)
+        assert (table.names[-1], fit(table, table.names[:-1])[0].names) == ("y", ("a",))
+
+
+def test_one_error_names_every_bad_column():
+    with pytest.raises(UnusableError, match=r"'a' has 'x' in row 2.*'c' has 'z' in row 3"):
+        fit_columns(a=[1, "x", 3], b=[1, 2, 3], c=[1, 2, "z"])
+    encoder, _ = fit_columns(a=[1, 2], b=[1, 2])
+    with pytest.raises(UnusableError, match=r"'b' has 'x' in row 1.*'a' has 'z' in row 2"):
+        encoder.encode(from_matrix([[1, "x"], ["z", 1]]))
+
+
+def test_with_skip_a_cell_in_doubt_costs_only_its_row():
+    encoder, _ = fit_columns(d=["2024-01-01", "2024-01-02"], n=[0, 5000])
+    table = from_matrix([["03/04/2024", "1"], ["2024-01-03", "7"], ["2024-01-03", "1,234"], ["2024-01-03", "lots"]])
+    matrix, kept, (note,) = encoder.encode(table, skip=True)
+    assert (matrix.tolist(), kept.tolist(), note.rows) == ([[2, 7]], [1], [0, 2, 3])
+    assert all(cause in note.message for cause in ("`date_format`", "`decimal`", "'lots'"))

@@ -107,6 +107,7 @@ def _fingerprints(model: Model, table: Table) -> tuple[Indices, Indices]:
     features, kept, _ = model.encoder.encode(table, skip=True)
     rows = np.arange(table.n_rows) if kept is None else kept
     targets, classes = find_targets(model, table), model.target.classes
-    truth = np.array(class_numbers(read_labels(table, targets[0]), classes)) if classes else read_values(table, targets)
+    labels = read_labels(table, targets[0], classes) if classes else []
+    truth = np.array(class_numbers(labels, classes)) if classes else read_values(table, targets)
     # Adding 0 makes -0.0 the same bytes as 0.0.
     return rows, np.array([hash(row.tobytes()) for row in np.column_stack([features, truth[rows]]) + 0.0])

@@ -23,7 +23,7 @@ MOST_REPLY_VALUES = 3_000_000
 
 @np.errstate(over="ignore", invalid="ignore")
 def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations:
-    _check_size(model, table.n_rows, options.top)
+    check_size(model, table.n_rows, options.top)
     asked = _asked_output(model, options.output)
     outcomes = compute(model, table, skip=False)
     background = _background(model)
@@ -91,7 +91,7 @@ def _asked_output(model: Model, name: str | None) -> int | None:
     raise UnusableError("invalid_setting", f"`output` cannot be {name[:80]!r}. This model scores {listed(names)}.")
 
 
-def _check_size(model: Model, rows: int, top: int) -> None:
+def check_size(model: Model, rows: int, top: int) -> None:
     columns, points = len(model.encoder.names), len(model.by_rows.points)
     by_work = MOST_KERNEL_VALUES // (effects_cost(model.expansion, columns) + 50 * points)
     by_reply = MOST_REPLY_VALUES // ((min(top, points) + 1) * (columns + 5))

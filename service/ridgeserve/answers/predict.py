@@ -1,7 +1,7 @@
 """Predictions for a table: rows encoded, summed and checked, with whatever else was asked for beside them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from ridgeserve.tables.wording import counted
 
 # Multiply-adds of `std` in one request: a few seconds on one core.
 MOST_STD_WORK = 10**11
+# As Python numbers and then as JSON, this many outputs take about 50 MB.
+BLOCK_OUTPUTS = 400_000
 ROW_FIELDS = ("predictions", "lower", "upper", "std", "scores", "probabilities")
 
 
@@ -33,6 +35,21 @@ class Outcomes(NamedTuple):
 
     def rows(self) -> Indices:
         return np.arange(len(self.values)) if self.kept is None else self.kept
+
+
+def in_blocks(model: Model, tables: Iterable[Table], skip: bool) -> Iterator[Table]:
+    """The tables, cut into as few rows as keep their outputs small."""
+    step = max(BLOCK_OUTPUTS // model.target.width, 1)
+    for table in tables:
+        if table.n_rows <= step:
+            yield table
+            continue
+        # Encoding all the rows first settles how their numbers and dates are spelt.
+        table.origin = table.origin._replace(settled={} if table.origin.settled is None else table.origin.settled)
+        model.encoder.encode(table, skip=skip)
+        for start in range(0, table.n_rows, step):
+            yield table.take(range(start, min(start + step, table.n_rows)))
+            table.notes = []
 
 
 def compute(model: Model, table: Table, skip: bool) -> Outcomes:

@@ -1,6 +1,7 @@
 """A classifier's error figures, weighted, as scikit-learn defines them. A figure that the rows cannot give is NaN."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,26 +77,37 @@ class ClassFigures:
         parts = ((self.actual, right), (self.actual, self.weights), (self.chosen, self.weights))
         return np.array([np.bincount(numbers, weights, count) for numbers, weights in parts])
 
+    @property
+    def rankings(self) -> dict[int, Floats]:
+        """What orders the rows by how likely they are to have each class."""
+        if self.positive is not None:  # scores still tell rows apart where probabilities have rounded to 0 or 1
+            return {self.positive: self.scores[:, 0] * (1 if self.positive else -1)}
+        return dict(enumerate((self.scores if self.probabilities is None else self.probabilities).T))
+
     @cached_property
     def _areas(self) -> tuple[float, float]:
-        if self.positive is not None:  # scores still tell rows apart where probabilities have rounded to 0 or 1
-            rankings = {self.positive: self.scores[:, 0] * (1 if self.positive else -1)}
-        else:
-            rankings = dict(enumerate((self.scores if self.probabilities is None else self.probabilities).T))
-        members = ((self.actual == number, ranking) for number, ranking in rankings.items())
-        areas = [_areas(own, ranking, self.weights) for own, ranking in members if own.any() and not own.all()]
-        auc, precision = np.mean(areas, axis=0).tolist() if areas else (math.nan, math.nan)
+        members = ((self.actual == number, ranking) for number, ranking in self.rankings.items())
+        found = [areas([(own, ranking, self.weights)]) for own, ranking in members if own.any() and not own.all()]
+        auc, precision = np.mean(found, axis=0).tolist() if found else (math.nan, math.nan)
         return auc, precision
 
 
-def _areas(positive: Mask, ranking: Floats, weights: Floats) -> tuple[float, float]:
-    """Under the ROC curve, and under the steps of precision over recall. Tied rows pass a threshold together."""
-    order = np.argsort(-ranking)
-    ends = np.append(np.flatnonzero(np.diff(ranking[order])), len(order) - 1)
-    hits, alarms = (np.cumsum((weights * side)[order])[ends] for side in (positive, ~positive))
-    gains = np.diff(hits, prepend=0) / hits[-1]
-    passed = (alarms - np.diff(alarms, prepend=0) / 2) / alarms[-1]
-    return float(gains @ (1 - passed)), float(gains @ (hits / (hits + alarms)))
+def areas(ranges: Iterable[tuple[Mask, Floats, Floats]]) -> tuple[float, float]:
+    """Under the ROC curve, and under the steps of precision over recall. Tied rows pass a threshold together.
+
+    Each range holds which rows are positive, their ranking and their weights, and ranks below those before it.
+    """
+    hit = alarm = passed = precision = 0.0
+    for positive, ranking, weights in ranges:
+        order = np.argsort(-ranking)
+        ends = np.append(np.flatnonzero(np.diff(ranking[order])), len(order) - 1)
+        hits = hit + np.cumsum((weights * positive)[order])[ends]
+        alarms = alarm + np.cumsum((weights * ~positive)[order])[ends]
+        gains = np.diff(hits, prepend=hit)
+        passed += float(gains @ (alarms - np.diff(alarms, prepend=alarm) / 2))
+        precision += float(gains @ (hits / (hits + alarms)))
+        hit, alarm = float(hits[-1]), float(alarms[-1])
+    return max(1 - passed / hit / alarm, 0.0), min(precision / hit, 1.0)
 
 
 def _mean_ratio(parts: Floats, wholes: Floats) -> float:

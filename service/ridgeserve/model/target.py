@@ -1,7 +1,7 @@
 """What a model predicts, numbers or classes: how outputs become answers, and how they are scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, cast
 
@@ -153,20 +153,26 @@ class Numbers(Target):
         return {**method.losses(errors), **({"mae": np.abs(errors).mean(axis=1)} if self.metric == "mae" else {})}
 
     def metrics(self, targets: Floats, outputs: Floats, weights: Floats) -> Metrics:
+        return self.pooled_metrics(lambda: [(targets, outputs, weights)])
+
+    def pooled_metrics(self, blocks: Callable[[], Iterable[tuple[Floats, Floats, Floats]]]) -> Metrics:
+        """Of blocks of targets, outputs and weights, which are gone through several times."""
+        anchor = next(iter(blocks()))[0][0]
+        rows, total = np.sum([(len(weights), weights.sum()) for *_, weights in blocks()], axis=0)
+        shift = sum(weights @ (targets - anchor) for targets, _, weights in blocks()) / total
+        sums = np.zeros((4, self.width))
+        for targets, outputs, weights in blocks():
+            errors = targets - outputs, targets - anchor - shift
+            sums += [weights @ size(error) for error in errors for size in (np.square, np.abs)]
+        return self._summary(int(rows), sums / total)
+
+    def _summary(self, rows: int, means: Floats) -> Metrics:
         """Averaged over targets, with each one's own figures as well if there are several."""
-        shifted, residuals = targets - targets[0], targets - outputs
-        deviations = shifted - np.average(shifted, axis=0, weights=weights)
-        mse, mae, baseline_mse, baseline_mae = (
-            np.average(errors, axis=0, weights=weights)
-            for errors in (residuals**2, np.abs(residuals), deviations**2, np.abs(deviations))
-        )
-        each = {
-            name: Numbers((name,)).metrics(targets[:, [column]], outputs[:, [column]], weights)
-            for column, name in enumerate(self.names)
-            if len(self.names) > 1
-        }
+        mse, mae, baseline_mse, baseline_mae = means
+        names = self.names if self.width > 1 else ()
+        each = {name: Numbers((name,))._summary(rows, means[:, [column]]) for column, name in enumerate(names)}
         return Metrics(
-            rows=len(targets),
+            rows=rows,
             mse=float(mse.mean()),
             rmse=float(np.sqrt(mse.mean())),
             mae=float(mae.mean()),
@@ -253,11 +259,11 @@ class Classes(Target):
     def figures(
         self, names: Sequence[str], method: Method, targets: Floats, outputs: Floats, weights: Floats
     ) -> dict[str, float]:
-        figures = self._figures(chosen_classes(targets), outputs, weights)
+        figures = self.class_figures(chosen_classes(targets), outputs, weights)
         return {name: getattr(figures, name) for name in names}
 
     def losses(self, method: Method, targets: Floats, outputs: Floats) -> Mapping[str, Floats]:
-        figures = self._figures(chosen_classes(targets), outputs, np.ones(len(targets)))
+        figures = self.class_figures(chosen_classes(targets), outputs, np.ones(len(targets)))
         return {"error_rate": (figures.chosen != figures.actual).astype(np.float64), "log_loss": figures.surprises}
 
     def metrics(self, targets: Floats, outputs: Floats, weights: Floats) -> Metrics:
@@ -265,8 +271,13 @@ class Classes(Target):
 
     def metrics_by_number(self, numbers: Indices, outputs: Floats, weights: Floats) -> Metrics:
         """A number past the last class is that of a label which training never saw."""
-        figures = self._figures(numbers, outputs, weights)
-        named: dict[str, Any] = {name: finite(getattr(figures, name)) for name in CLASS_FIGURES}
+        return self.summary(self.class_figures(numbers, outputs, weights))
+
+    def summary(self, figures: ClassFigures, **known: float) -> Metrics:
+        numbers, weights = figures.actual, figures.weights
+        named: dict[str, Any] = {
+            name: finite(known[name] if name in known else getattr(figures, name)) for name in CLASS_FIGURES
+        }
         if len(self.classes) <= MOST_CONFUSED_CLASSES:
             named["confusion"] = [as_whole(row) for row in figures.confusion.tolist()]
         baseline = max(float(1 - np.bincount(numbers, weights).max() / weights.sum()), 0.0)
@@ -284,7 +295,7 @@ class Classes(Target):
         taken = taken[np.argsort(shuffled[taken])]
         return shuffled[taken], sizes[numbers[taken]] / np.bincount(numbers[taken])[numbers[taken]]
 
-    def _figures(self, numbers: Indices, outputs: Floats, weights: Floats) -> ClassFigures:
+    def class_figures(self, numbers: Indices, outputs: Floats, weights: Floats) -> ClassFigures:
         positive = self.positive if self.width == 1 else None
         return ClassFigures(numbers, self.chosen(outputs), weights, outputs, self.probabilities(outputs), positive)
 

@@ -13,6 +13,8 @@ from ridgeserve.settings.methods import METHODS
 from ridgeserve.settings.roles import read_weights
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import Table, column_kind, read_labels, read_numbers
+from ridgeserve.tables.table import folded
+from ridgeserve.tables.targets import WORDS_OR_MARKS
 
 MAX_CLASSES = 500
 MOST_CODES = 20
@@ -95,27 +97,43 @@ def class_numbers(labels: Sequence[Label | None], classes: tuple[Label, ...]) ->
     """−1 for a label that is no class. A file's "true" or 1 matches JSON's true or "1"."""
     exact = {repr(label): number for number, label in enumerate(classes)}
     loose = {spelling(label): number for number, label in enumerate(classes)}
-    return [exact.get(repr(label), loose.get(spelling(label), -1)) for label in labels]
+    return [exact[text] if (text := repr(label)) in exact else loose.get(spelling(label), -1) for label in labels]
 
 
 def spelling(label: Label | None) -> str:
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label).strip().lower()
+    return folded(str(int(label) if isinstance(label, float) and label.is_integer() else label))
 
 
 def usable_rows(
-    table: Table, targets: list[str], weights_column: str | None, classifies: bool
+    table: Table,
+    targets: list[str],
+    weights_column: str | None,
+    classifies: bool,
+    classes: Sequence[Label] = (),
+    *,
+    is_part: bool = False,
 ) -> tuple[Table, Floats, list[Note]]:
-    """The rows that have a target and a positive weight, their weights, and notes on the others."""
+    """The rows that have a target and a positive weight, their weights, and notes on the others.
+
+    It is an error if there are none, unless the table is only a part.
+    """
+    notes = []
     if classifies:
-        labelled = np.array([label is not None for label in read_labels(table, targets[0])], dtype=np.bool_)
+        labels = read_labels(table, targets[0], classes)
+        labelled = np.array([label is not None for label in labels], dtype=np.bool_)
+        for word in () if classes or table.origin.typed else set(labels).intersection(WORDS_OR_MARKS):
+            message = f"{word!r} is a class of {targets[0]!r}. If it marks a gap, list it in `missing`."
+            notes.append(Note("mark_as_class", message))
     else:
         labelled = ~np.logical_or.reduce(np.isnan(read_values(table, targets)), axis=1)
     named = " or ".join(map(repr, targets))
-    if not labelled.any():
+    if not labelled.any() and not is_part:
         raise UnusableError("empty_table", f"No row has a value for the target {named}. Check `target` and `missing`.")
-    notes = _dropped(table, ~labelled, "rows_dropped", f"no value for the target {named}")
+    notes += _dropped(table, ~labelled, "rows_dropped", f"no value for the target {named}")
     table = table.take(labelled)
     weights = read_weights(table, weights_column)
+    if not weights.any() and not is_part:
+        raise UnusableError("invalid_weights", "All the `weights` are 0. Give at least one row a positive weight.")
     notes += _dropped(table, weights == 0, "zero_weight", "weight 0")
     return table.take(weights > 0), weights[weights > 0], notes
 

@@ -1,68 +1,114 @@
 """A request's body, as a JSON object of data and settings or as a file."""
 
+import io
 import mmap
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, BinaryIO, Literal, NamedTuple
 
 import msgspec
 
-from ridgeserve.errors import TooLargeError, UnreadableError
-from ridgeserve.operations.limits import check_nesting, too_deep
-from ridgeserve.settings.inputs import is_data, no_data_error, table_from
+from ridgeserve.errors import UnreadableError
+from ridgeserve.settings.inputs import check_length, is_data, no_data_error, table_from, with_lists
 from ridgeserve.tables import Encoder, ReadOptions, Table, read_file, read_parts
+from ridgeserve.tables.formats.json_text import PIECE_BYTES, batches, check_nesting, too_deep
+from ridgeserve.tables.formats.values import from_batches, is_pandas
+from ridgeserve.tables.limits import check_decoded, check_shape
+from ridgeserve.tables.table import in_order
+from ridgeserve.tables.wording import quoted
 
 # Small bodies are held in memory, and large ones in a temporary file.
 Body = bytes | BinaryIO
 Form = Literal["json", "file"]
 
-# Decoded JSON takes about four times the size of its text, in the web worker.
-MOST_DECODED_BYTES = 256 * 2**20
-
 _OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=\{)")
 _VALUES = msgspec.json.Decoder(dict[str, Any])
 _UNDECODED = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_KINDS = {ord("["): list, ord("{"): dict}
 
 
 class Payload(NamedTuple):
-    """`data` holds `X` or `rows` and what goes with them, or is None if `body` is a file."""
+    """`data` holds `X` or `rows` and what goes with them, or is None if `body` is a file.
+
+    The lists of a large body are left undecoded, to be read in parts.
+    """
 
     body: Body
     data: dict[str, Any] | None
     settings: dict[str, Any]
 
-    def table(self, options: ReadOptions, encoder: Encoder, also_known: Sequence[str] = ()) -> Table:
-        if self.data is not None:
-            return table_from(self.data, options, len(encoder.names))
-        return read_file(self.body, options, known=(*encoder.names, *also_known))
+    def table(self, options: ReadOptions, encoder: Encoder, also: Sequence[str] = ()) -> Table:
+        if self.data is None:
+            return read_file(self.body, options, known=(*encoder.names, *also))
+        data = {name: decode_json(value) if type(value) is msgspec.Raw else value for name, value in self.data.items()}
+        return table_from(data, options, len(encoder.names))
 
-    def parts(self, options: ReadOptions, encoder: Encoder) -> Iterator[Table]:
-        assert not isinstance(self.body, bytes)
-        return read_parts(self.body, options, known=encoder.names)
+    def parts(self, options: ReadOptions, encoder: Encoder | None = None, also: Sequence[str] = ()) -> Iterator[Table]:
+        """The table, as one or more parts that each fit in memory. `also` names columns besides the model's."""
+        width = len(encoder.names) if encoder else None
+        if self.data is None:
+            file = io.BytesIO(self.body) if isinstance(self.body, bytes) else self.body
+            parts = read_parts(file, options, known=(*(encoder.names if encoder else ()), *also))
+            return map(_within_limit, parts) if isinstance(self.body, bytes) else parts
+        if isinstance(self.data.get("X", self.data.get("rows")), msgspec.Raw):
+            return in_order(_json_parts(self.data, options, width))
+        return iter([table_from(self.data, options, width)])
 
-    @property
-    def is_large_file(self) -> bool:
-        return self.data is None and not isinstance(self.body, bytes)
 
-
-def open_payload(body: Body) -> Payload:
-    """For requests that are answered at once. A lone object of plain values is JSON Lines with one row."""
+def open_payload(body: Body, is_setting: Callable[[str], bool] = lambda name: False) -> Payload:
+    """For requests that are answered at once. A lone record is one row, but for its keys that are settings."""
     text = _bytes_of(body)
-    if len(text) > MOST_DECODED_BYTES and _json_object(text, _UNDECODED) is not None:
-        raise TooLargeError(
-            "body_too_large",
-            f"A JSON object of rows may have {MOST_DECODED_BYTES // 2**20} MB. Send the rows as CSV, JSON Lines or "
-            "Parquet, which are scored in parts.",
-        )
-    fields = _json_object(text, _VALUES)
-    if fields is None:
+    fields = _json_object(text, _VALUES if isinstance(body, bytes) else _UNDECODED)
+    if fields is None or is_pandas(kinds := _kinds(fields)):
         return Payload(body, None, {})
-    if fields and "rows" not in fields and {list, dict}.isdisjoint(map(type, fields.values())):
-        return Payload(body, {"rows": [fields]}, {})
-    data = _data_among(fields)
+    if not isinstance(body, bytes):
+        check_decoded(len(text))
+        fields = {
+            name: raw if kinds[name] is list and is_data(name, True) else decode_json(raw)
+            for name, raw in fields.items()
+        }
+    if "rows" not in fields and kinds.get("X") not in (list, dict):
+        record = {name: value for name, value in fields.items() if not is_setting(name)}
+        if record and {list, dict}.isdisjoint(map(kinds.get, record)):
+            return Payload(body, {"rows": [record]}, {name: fields[name] for name in fields.keys() - record.keys()})
+    data = {name: value for name, value in fields.items() if is_data(name, kinds[name] is list)}
     if ("X" in data) == ("rows" in data):
         raise no_data_error()
     return Payload(body, data, {name: value for name, value in fields.items() if name not in data})
+
+
+def _within_limit(part: Table) -> Table:
+    """Only a large body may have any number of cells, or a few kB could keep a worker busy for an hour."""
+    check_shape(part.origin.start + part.n_rows, part.width)
+    return part
+
+
+def _kinds(fields: dict[str, Any]) -> dict[str, type]:
+    return {
+        name: _KINDS.get(memoryview(value)[0], object) if type(value) is msgspec.Raw else type(value)
+        for name, value in fields.items()
+    }
+
+
+def _json_parts(data: dict[str, Any], options: ReadOptions, width: int | None) -> Iterator[Table]:
+    key = "X" if "X" in data else "rows"
+    lists = {name: value for name, value in data.items() if name != key and isinstance(value, msgspec.Raw)}
+    rows = sum(map(len, _batches(data[key]))) if lists else 0
+    for name, raw in lists.items():
+        check_length(name, sum(map(len, _batches(raw))), rows)
+    entries = {name: chain.from_iterable(_batches(raw)) for name, raw in lists.items()}
+    for part in from_batches(lambda: _batches(data[key]), key == "rows", options, width):
+        yield with_lists(part, data | {name: list(islice(values, part.n_rows)) for name, values in entries.items()})
+
+
+def _batches(raw: msgspec.Raw) -> Iterator[list[Any]]:
+    view = memoryview(raw)
+    pieces = (bytes(view[at : at + PIECE_BYTES]) for at in range(0, len(view), PIECE_BYTES))
+    try:
+        yield from batches(pieces)
+    except UnicodeError as error:
+        raise _not_json(error) from None
 
 
 class Upload(NamedTuple):
@@ -75,9 +121,9 @@ class Upload(NamedTuple):
 
 def inspect_upload(body: Body) -> Upload:
     fields = _json_object(_bytes_of(body), _UNDECODED)
-    if fields is None:
+    if fields is None or is_pandas(kinds := _kinds(fields)):
         return Upload("file", {})
-    lists = frozenset(name for name, raw in fields.items() if is_data(name, memoryview(raw)[0] == ord("[")))
+    lists = frozenset(name for name, kind in kinds.items() if is_data(name, kind is list))
     if ("X" in lists) == ("rows" in lists):
         raise no_data_error()
     return Upload("json", {name: decode_json(raw) for name, raw in fields.items() if name not in lists}, lists)
@@ -89,11 +135,9 @@ def read_upload(
     """In an append, `known` are the names in the table so far, and `width` is the model's."""
     if form == "file":
         return read_file(file, options, known=known)
-    return table_from(_data_among(_json_object(file.read(), _VALUES) or {}), options, width)
-
-
-def _data_among(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if is_data(name, isinstance(value, list))}
+    fields = _json_object(file.read(), _VALUES) or {}
+    data = {name: value for name, value in fields.items() if is_data(name, isinstance(value, list))}
+    return table_from(data, options, width)
 
 
 def decode_json(text: bytes | msgspec.Raw) -> Any:
@@ -116,18 +160,20 @@ def _json_object(text: bytes | mmap.mmap, decoder: msgspec.json.Decoder[Any]) ->
         trailing = re.search(r"trailing characters \(byte (\d+)\)", str(error))
         if trailing and b"\n" in text[max(int(trailing[1]) - 200, 0) : start.end() + int(trailing[1])]:
             return None
-        raise _not_json(error) from None
+        at = re.search(r"\(byte (\d+)\)", str(error))
+        raise _not_json(error, text[max(int(at[1]) - 40, 0) : int(at[1]) + 12] if at else b"") from None
     check_nesting(text)
     return fields
 
 
-def _not_json(error: Exception) -> UnreadableError:
+def _not_json(error: Exception, near: bytes = b"") -> UnreadableError:
     if isinstance(error, RecursionError):
         return too_deep()
+    place = f", near {quoted(near.decode(errors='replace'))}" if near else ""
     return UnreadableError(
         "invalid_json",
-        f"The body cannot be read as JSON: {error}. JSON needs double quotes and UTF-8, and has no NaN or Infinity; "
-        "write null for a missing value.",
+        f"The body cannot be read as JSON: {error}{place}. JSON needs double quotes and UTF-8, and has no NaN or "
+        "Infinity; write null for a missing value.",
     )
 
 

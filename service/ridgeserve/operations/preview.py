@@ -1,6 +1,5 @@
 """A table as training would read it, without training."""
 
-import io
 from typing import Any, Literal
 
 import msgspec
@@ -9,8 +8,7 @@ import numpy as np
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import Payload
-from ridgeserve.settings.inputs import table_from
-from ridgeserve.tables import ReadOptions, Table, read_parts
+from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.tables.columns import infer
 from ridgeserve.tables.fitting import left_out_note, reason_to_leave_out
 
@@ -63,11 +61,9 @@ def preview(payload: Payload, options: ReadOptions) -> Preview:
 
 def _start_of(payload: Payload, options: ReadOptions) -> tuple[Table, bool]:
     """A web worker holds only a part of a large file."""
-    if payload.data is not None:
-        return table_from(payload.data, options), True
-    file = io.BytesIO(payload.body) if isinstance(payload.body, bytes) else payload.body
-    parts = read_parts(file, options, rows=ROWS_READ)
-    return next(parts), next(parts, None) is None
+    parts = payload.parts(options)
+    first = next(parts)
+    return first.take(range(min(first.n_rows, ROWS_READ))), first.n_rows <= ROWS_READ and next(parts, None) is None
 
 
 def _shortened(cell: Any) -> Any:

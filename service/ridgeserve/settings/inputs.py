@@ -23,14 +23,23 @@ def table_from(data: Mapping[str, Any], options: ReadOptions, width: int | None 
     if ("X" in data) == ("rows" in data):
         raise no_data_error()
     table = from_matrix(data["X"], width=width, options=options) if "X" in data else from_records(data["rows"], options)
-    if len(data) > 1:
-        for key in ("y", *SIDE_COLUMNS):
-            for name, cells in _columns(key, data.get(key), table).items():
-                if name in table.names:
-                    message = f"`{key}` is both a list and a column of `rows`. Rename the column, or drop the list."
-                    raise UnusableError("invalid_shape", message)
-                table = table.with_column(name, cells)
+    return with_lists(table, data) if len(data) > 1 else table
+
+
+def with_lists(table: Table, data: Mapping[str, Any]) -> Table:
+    for key in ("y", *SIDE_COLUMNS):
+        for name, cells in _columns(key, data.get(key), table).items():
+            if name in table.names:
+                message = f"`{key}` is both a list and a column of `rows`. Rename the column, or drop the list."
+                raise UnusableError("invalid_shape", message)
+            table = table.with_column(name, cells)
     return table
+
+
+def check_length(key: str, length: int, rows: int) -> None:
+    if length != rows:
+        message = f"The data has {rows} rows, and `{key}` has {length}. Give `{key}` one entry for each row."
+        raise UnusableError("length_mismatch", message)
 
 
 def no_data_error() -> UnusableError:
@@ -45,11 +54,7 @@ def _columns(key: str, values: Any, table: Table) -> dict[str, Any]:
         return {}
     if not isinstance(values, list | np.ndarray):
         raise UnusableError("invalid_shape", f"`{key}` is {quoted(values)}. Give a list with one entry for each row.")
-    if len(values) != table.n_rows:
-        raise UnusableError(
-            "length_mismatch",
-            f"The data has {table.n_rows} rows, and `{key}` has {len(values)}. Give `{key}` one entry for each row.",
-        )
+    check_length(key, len(values), table.n_rows)
     first: Any = next((entry for entry in values if entry is not None), None)
     if key != "y" or not isinstance(first, list | np.ndarray):
         return {key: values}

@@ -86,8 +86,6 @@ def read_weights(table: Table, name: str | None) -> Floats:
             f"In `weights`, {table.place(row)} {found}. Give every row 0, or a weight from {1 / LARGEST_WEIGHT:g} "
             f"to {LARGEST_WEIGHT:g}.",
         )
-    if not weights.any():
-        raise UnusableError("invalid_weights", "All the `weights` are 0. Give at least one row a positive weight.")
     return weights
 
 

@@ -140,6 +140,10 @@ class RowOptions(ReadOptions, kw_only=True, frozen=True):
         Literal["fail", "skip"], _about("What an unusable row does: fail the request, or skip to give it a null.")
     ] = "fail"
 
+    @property
+    def skips(self) -> bool:
+        return self.on_error == "skip"
+
 
 class PredictOptions(RowOptions, kw_only=True, frozen=True):
     interval: Annotated[_Share | None, _about("The level of a prediction interval, such as 0.9.")] = None

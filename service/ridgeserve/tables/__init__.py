@@ -3,7 +3,7 @@
 from ridgeserve.tables.columns.base import ColumnInfo
 from ridgeserve.tables.columns.number import sentinel_notes
 from ridgeserve.tables.encoder import Encoded, Encoder
-from ridgeserve.tables.fitting import fit_encoder
+from ridgeserve.tables.fitting import fit_encoder, naming_bad_columns
 from ridgeserve.tables.formats.detect import read_file, read_parts
 from ridgeserve.tables.formats.values import from_matrix, from_records
 from ridgeserve.tables.limits import TableLimits, set_limits
@@ -22,6 +22,7 @@ __all__ = [
     "fit_encoder",
     "from_matrix",
     "from_records",
+    "naming_bad_columns",
     "read_file",
     "read_labels",
     "read_numbers",

@@ -5,6 +5,7 @@ worked out for each of its `distinct` values.
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from functools import cached_property
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgeserve.arrays import Floats, Indices
+from ridgeserve.arrays import Floats, Indices, Mask
 
 _NUMBER_OR_NULL = {int, float, type(None)}
 
@@ -48,6 +49,11 @@ class Cells(ABC):
         values = dict(zip(keys, cells, strict=True))
         code_of = {key: code for code, key in enumerate(values)}
         return Distinct(list(values.values()), np.fromiter(map(code_of.get, keys), np.intp, len(keys)))
+
+    def matching(self, pattern: str) -> Mask:
+        """The cells of text in which a regular expression is found."""
+        found = [isinstance(cell, str) and bool(re.search(pattern, cell)) for cell in self.distinct.values]
+        return np.array(found, dtype=bool)[self.distinct.codes]
 
     def at(self, row: int) -> Any:
         return self.take(np.array([row])).given()[0]

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeVar, Union
 
 import msgspec
 import numpy as np
 
-from ridgeserve.arrays import Floats, Indices
+from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.columns import TYPES
-from ridgeserve.tables.columns.base import ColumnInfo, QuickReader, RawColumn, StoredColumn
+from ridgeserve.tables.columns.base import UNFIT, ColumnInfo, Parsed, QuickReader, RawColumn, StoredColumn
 from ridgeserve.tables.columns.number import StoredNumber
 from ridgeserve.tables.columns.spelling import marks_for
-from ridgeserve.tables.faults import cell_error, filled_note, skipped_note
-from ridgeserve.tables.table import Table, match_columns
+from ridgeserve.tables.faults import MOST_CAUSES, cell_error, filled_note, joined, skipped_note
+from ridgeserve.tables.table import Table, folded, match_columns
 
 # Up to this many JSON rows are read cell by cell.
 FEW_ROWS = 16
@@ -109,6 +111,14 @@ class Encoder:
     def example(self) -> dict[str, Any]:
         return {column.name: column.example() for column in self.columns}
 
+    def knows(self, name: str) -> bool:
+        """Whether the training table had a column of this name, used or not."""
+        return folded(name) in self._known
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(map(folded, chain(self.names, *self._layouts)))
+
     def with_training_names(self, table: Table) -> Table:
         """A file with no header, given the training file's names if it has as many columns, targets included."""
         layout = self._layouts[-1] if self._layouts else ()
@@ -134,7 +144,9 @@ class Encoder:
     def _ordinary_features(self, table: Table) -> Floats | None:
         """The unscaled features, if nothing in the table calls for a closer look."""
         named = table.origin.named
-        if table.options.missing or table.options.date_format or not (named or table.width == len(self.names)):
+        if table.options.missing or table.options.date_format or table.origin.faults:
+            return None
+        if not (named or table.width == len(self.names)):
             return None
         if table.matrix is not None and self._only_numbers:
             return table.matrix
@@ -144,9 +156,12 @@ class Encoder:
         return None if values is None else np.array(values, dtype=np.float64).reshape(table.n_rows, -1)
 
     def _encode_columns(self, table: Table, skip: bool) -> Encoded:
-        columns, raws = self.columns, self.raw_columns(table)
-        parsed = [column.parse(raw) for column, raw in zip(columns, raws, strict=True)]
-        values = [read.values for read in parsed]
+        columns, raws = self.columns, self.raw_columns(table, skip)
+        parsed = self._parse(raws)
+        values = [
+            read.values if raw.in_doubt is None else np.where(raw.in_doubt, UNFIT, read.values)
+            for read, raw in zip(parsed, raws, strict=True)
+        ]
         gaps = {at: gap for at, read in enumerate(values) if (gap := np.isnan(read)).any()}
         # A row that lacks every value is not filled in.
         empty = np.logical_and.reduce(list(gaps.values())) if len(gaps) == len(columns) else np.False_
@@ -157,16 +172,39 @@ class Encoder:
             features = [part for column, read in zip(columns, values, strict=True) for part in column.expand(read)]
         matrix = self.assemble(features)
         usable = np.asarray(np.isfinite(matrix).all(axis=1))
+        faults = table.faults
+        usable[list(faults)] = False
         notes = [note for read in parsed for note in read.notes]
         notes += [filled_note(table, raws[at].name, gap & usable) for at, gap in gaps.items() if (gap & usable).any()]
         if usable.all():
             return Encoded(matrix, None, notes)
-        row = int(usable.argmin())
-        source = self.sources[int(np.isfinite(matrix[row]).argmin())]
-        error = cell_error(raws[source], row, columns[source], values[source])
+        unfit = ~np.isfinite(matrix) & ~np.isin(np.arange(len(matrix)), list(faults))[:, None]
+        causes = [cell_error(raws[at], row, columns[at], values[at]) for row, at in self._causes(unfit, values, skip)]
+        causes[:0] = list(faults.values())[: MOST_CAUSES // 3]
         if not skip:
-            raise error
-        return Encoded(matrix[usable], np.flatnonzero(usable), [skipped_note(table, ~usable, error), *notes])
+            raise joined(causes)
+        return Encoded(matrix[usable], np.flatnonzero(usable), [skipped_note(table, ~usable, *causes), *notes])
+
+    def _parse(self, raws: Sequence[RawColumn]) -> list[Parsed]:
+        parsed, errors = [], []
+        for column, raw in zip(self.columns, raws, strict=True):
+            try:
+                parsed.append(column.parse(raw))
+            except UnusableError as error:
+                errors.append(error)
+        if errors:
+            raise joined(errors)
+        return parsed
+
+    def _causes(self, unfit: Mask, values: Sequence[Floats], skip: bool) -> list[tuple[int, int]]:
+        """Rows and columns to tell of: each column's first bad cell, and with `skip` those of the first bad rows."""
+        cells = {(int(unfit[:, at].argmax()), self.sources[at]) for at in np.flatnonzero(unfit.any(axis=0))}
+        for row in np.flatnonzero(unfit.any(axis=1))[: MOST_CAUSES // 3].tolist() if skip else ():
+            cells.add((row, self.sources[int(unfit[row].argmax())]))
+        # A row that lacks every value is one fault.
+        return sorted(
+            (row, at) for row, at in cells if not np.isnan(values[at][row]) or at == self.sources[unfit[row].argmax()]
+        )
 
     @np.errstate(over="ignore")
     def assemble(self, features: Sequence[Floats]) -> Floats:
@@ -179,7 +217,7 @@ class Encoder:
             block /= self.scale
         return matrix
 
-    def raw_columns(self, table: Table) -> list[RawColumn]:
+    def raw_columns(self, table: Table, skip: bool = False) -> list[RawColumn]:
         if len(self.names) == 1:
             self.columns[0].check_alone(table)
         names = match_columns(table, self.names, self._layouts)
@@ -187,7 +225,7 @@ class Encoder:
             # Messages then use the names that the model lists.
             table, names = table.renamed(dict(zip(self.names, names, strict=True))), self.names
         marks = marks_for(self._marks.extra, table.options.missing) if table.options.missing else self._marks
-        return [RawColumn(table, name, marks) for name in names]
+        return [RawColumn(table, name, marks, skip=skip) for name in names]
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -1,4 +1,7 @@
-"""What is said about prediction rows that the model cannot use."""
+"""What is said about cells and rows that cannot be used."""
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +11,21 @@ from ridgeserve.notes import Note
 from ridgeserve.tables.columns.base import Column, RawColumn
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import counted, quoted
+
+MOST_CAUSES = 30
+
+
+def joined(errors: Sequence[UnusableError]) -> UnusableError:
+    """One error for several, so that they can be corrected at once. A last sentence that they share comes once."""
+    if len(errors) == 1:
+        return errors[0]
+    causes = defaultdict(list)
+    for error in errors[:MOST_CAUSES]:
+        cause, _, remedy = error.message.rpartition(". ")
+        causes[remedy].append(cause)
+    told = [". ".join(filter(None, [*dict.fromkeys(alike), remedy])) for remedy, alike in causes.items()]
+    more = f" There are {len(errors) - MOST_CAUSES:,} more such faults." if len(errors) > MOST_CAUSES else ""
+    return UnusableError(errors[0].code, " ".join(told) + more)
 
 
 def cell_error(raw: RawColumn, row: int, column: Column, values: Floats) -> UnusableError:
@@ -29,9 +47,9 @@ def overflow_error(raw: RawColumn, row: int) -> UnusableError:
     )
 
 
-def skipped_note(table: Table, unusable: Mask, first: UnusableError) -> Note:
+def skipped_note(table: Table, unusable: Mask, *causes: UnusableError) -> Note:
     rows = table.positions[unusable].tolist()
-    return Note("rows_skipped", f"Skipped {counted(len(rows), 'unusable row')}. The first: {first.message}", rows)
+    return Note("rows_skipped", f"Skipped {counted(len(rows), 'unusable row')}. {joined(causes).message}", rows)
 
 
 def filled_note(table: Table, name: str, filled: Mask) -> Note:

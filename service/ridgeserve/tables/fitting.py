@@ -1,7 +1,8 @@
 """Learns an encoder from a training table, leaving out the columns that cannot help a model."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ridgeserve.notes import Note
 from ridgeserve.tables.columns import infer
 from ridgeserve.tables.columns.base import Column, RawColumn, Typed
 from ridgeserve.tables.encoder import Encoded, Encoder, StoredEncoder
-from ridgeserve.tables.faults import overflow_error
+from ridgeserve.tables.faults import joined, overflow_error
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import listed, quoted
 
@@ -74,8 +75,32 @@ def fit_encoder(
     return encoder, Encoded(matrix, None, notes)
 
 
+@contextmanager
+def naming_bad_columns(table: Table, features: Sequence[str]) -> Iterator[None]:
+    """Adds the features' faults to that of a target's cell."""
+    try:
+        yield
+    except UnusableError as error:
+        if error.code in ("invalid_value", "not_finite"):
+            _infer_all(table, features, error)
+        raise
+
+
+def _infer_all(table: Table, names: Sequence[str], *earlier: UnusableError) -> dict[str, Typed]:
+    """One error names every column that cannot be read."""
+    typed, errors = {}, list(earlier)
+    for name in names:
+        try:
+            typed[name] = infer(table, name)
+        except UnusableError as error:
+            errors.append(error)
+    if errors:
+        raise joined(errors)
+    return typed
+
+
 def _choose(table: Table, names: Sequence[str], required: set[str]) -> tuple[dict[str, Typed], list[Note]]:
-    typed = {name: infer(table, name) for name in names}
+    typed = _infer_all(table, names)
     reasons = {name: why for name in typed if name not in required and (why := reason_to_leave_out(name, typed[name]))}
     if len(reasons) == len(typed) and set(reasons.values()) <= {"constant_column", "empty_column"}:
         reasons = {name: why for name, why in reasons.items() if why == "empty_column"}
@@ -95,7 +120,7 @@ def reason_to_leave_out(name: str, typed: Typed) -> str | None:
         return "empty_column"
     if (values == values[0]).all():
         return "constant_column"
-    if _INDEX_NAME.fullmatch(name.strip().lower()) and _never_repeats(typed):
+    if _INDEX_NAME.fullmatch(name.strip().lower()) and (_never_repeats(typed) or _is_restarted_index(name, typed)):
         return "index_column"
     if _IDENTIFIER_NAME.fullmatch(name.strip()) and _never_repeats(typed):
         return "identifier_column"
@@ -115,6 +140,14 @@ def _never_repeats(typed: Typed) -> bool:
         return False
     values = typed.values[~np.isnan(typed.values)]
     return not (values % 1).any() and len(np.unique(values)) >= 0.9 * len(typed.values)
+
+
+def _is_restarted_index(name: str, typed: Typed) -> bool:
+    """pandas' index repeats after a `concat`."""
+    if name.startswith("__"):
+        return typed.kind not in ("date", "time")
+    values = typed.values
+    return typed.kind == "number" and bool(np.count_nonzero(values[1:] == values[:-1] + 1) > 0.8 * len(values))
 
 
 def _gap_notes(column: Column, values: Floats) -> list[Note]:

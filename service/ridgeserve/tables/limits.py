@@ -6,7 +6,11 @@ from ridgeserve.errors import TooLargeError
 
 # Every cell of a worksheet, empty or not, becomes a Python object.
 MAX_SHEET_CELLS = 30_000_000
-_PART_CELLS = 5_000_000
+# A part of a file has at most this many cells, and about this much text.
+_PART_CELLS = 1_000_000
+PART_BYTES = 16 * 2**20
+# One line of text, or one JSON value that has to be decoded whole.
+MOST_DECODED_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class TableLimits:
     columns: int = 20_000
     cells: int = 200_000_000
     expanded_bytes: int = 2**30
+    json_depth: int = 64
 
 
 _limits = TableLimits()
@@ -24,6 +29,10 @@ def set_limits(limits: TableLimits) -> None:
     """Applies to every table that this process reads from now on."""
     global _limits
     _limits = limits
+
+
+def current() -> TableLimits:
+    return _limits
 
 
 def part_rows(rows: int, columns: int) -> int:
@@ -37,6 +46,15 @@ def check_expanded(size: int) -> None:
             "file_too_large",
             f"The file expands to more than the limit of {_limits.expanded_bytes:,} bytes. "
             "Send fewer rows or columns, or raise `--max-body-mb`.",
+        )
+
+
+def check_decoded(size: int) -> None:
+    if size > MOST_DECODED_BYTES:
+        raise TooLargeError(
+            "body_too_large",
+            f"One line of text, or one JSON object, may have {MOST_DECODED_BYTES // 2**20} MB. Send the rows as CSV, "
+            "JSON Lines or Parquet, which are read in parts.",
         )
 
 

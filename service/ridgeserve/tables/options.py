@@ -44,6 +44,11 @@ class ReadOptions(msgspec.Struct, kw_only=True, frozen=True):
     def __post_init__(self) -> None:
         check_options(self)
 
+    @property
+    def skips(self) -> bool:
+        """Whether a row that cannot be read keeps its place in the table, to get a null."""
+        return False
+
 
 def separator(delimiter: str) -> str:
     """The character that a `delimiter` setting stands for."""

@@ -10,6 +10,7 @@ import numpy as np
 from ridgeserve.arrays import Floats
 from ridgeserve.tables.cells import cells_of
 from ridgeserve.tables.columns.base import Column, RawColumn
+from ridgeserve.tables.columns.date import DateColumn
 from ridgeserve.tables.columns.date_spelling import format_date
 from ridgeserve.tables.encoder import Encoder
 from ridgeserve.tables.table import Origin, Table
@@ -29,8 +30,10 @@ def _plain(column: Column, raw: RawColumn) -> Values:
     values, kind = raw.require(column.parse(raw), column.wanted), column.describe().type
     if kind == "number":
         return values
-    if kind in ("date", "boolean"):
-        return [None if x != x else format_date(x) if kind == "date" else bool(x) for x in values.tolist()]
+    if isinstance(column, DateColumn):
+        return [None if x != x else format_date(x, column.offset) for x in values.tolist()]
+    if kind == "boolean":
+        return [None if x != x else bool(x) for x in values.tolist()]
     return [None if raw.marks.hides_category(cell) else cell for cell in raw.cells.given()]
 
 

@@ -4,7 +4,7 @@ import copy
 import difflib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,8 @@ class Origin(NamedTuple):
     # Each row's number in the file, and the word for it.
     lines: Indices | None = None
     line_word: str = "line"
+    # With `on_error: skip`: what is wrong with the rows that only hold a place, by their index.
+    faults: Mapping[int, UnusableError] | None = None
     # For a part of a file: the rows before it, and what they showed of each (setting, column).
     start: int = 0
     settled: dict[tuple[str, str], str] | None = None
@@ -70,6 +72,19 @@ class Table:
         self._loaded: dict[str, Cells] = {}
         self._indices: dict[str, int] | None = None
         self._taken: Indices | None = None
+        self._whole: Table | None = None
+
+    @property
+    def whole(self) -> "Table":
+        """The table that these rows were taken from."""
+        return self._whole or self
+
+    @property
+    def faults(self) -> Mapping[int, UnusableError]:
+        faults = self.origin.faults or {}
+        if self._taken is None or not faults:
+            return faults
+        return {row: faults[index] for row, index in enumerate(self._taken.tolist()) if index in faults}
 
     @property
     def positions(self) -> Indices:
@@ -128,7 +143,7 @@ class Table:
             return self
         part = self._derive(lambda index: self.column(self.names[index]).take(rows))
         part.n_rows, part._taken = len(rows), rows if self._taken is None else self._taken[rows]
-        part.matrix = part.rows = None
+        part.matrix, part.rows, part._whole = None, None, self.whole
         return part
 
     def with_column(self, name: str, values: list[Any] | NDArray[Any]) -> "Table":
@@ -151,9 +166,19 @@ class Table:
 
     def _derive(self, load: Callable[[int], Cells]) -> "Table":
         derived = copy.copy(self)
-        derived._load, derived._loaded, derived._indices = load, {}, None
+        derived._load, derived._loaded, derived._indices, derived._whole = load, {}, None, None
         derived.notes = list(self.notes)
         return derived
+
+
+def in_order(parts: Iterable[Table]) -> Iterator[Table]:
+    """Makes tables the parts of one: their rows are numbered on, and their columns must be spelt alike."""
+    settled: dict[tuple[str, str], str] = {}
+    start = 0
+    for part in parts:
+        part.origin = part.origin._replace(start=start, settled=settled)
+        start += part.n_rows
+        yield part
 
 
 def split_names(names: str | list[str] | None, columns: Sequence[str]) -> list[str]:

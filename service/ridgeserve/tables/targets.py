@@ -1,5 +1,7 @@
 """Reads the columns that are not features: targets, weights, groups and time."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +19,8 @@ from ridgeserve.tables.wording import quoted
 
 Label = str | int | float | bool | None
 
+# North America and a null mutation are spelt like gaps.
+WORDS_OR_MARKS = ("NA", "null", "NULL")
 _REMEDY = "Correct the cell, or list the value in `missing` if it marks a gap."
 
 
@@ -32,6 +36,9 @@ def read_numbers(table: Table, name: str) -> Floats:
     if parsed.unfit.any() and not np.isfinite(parsed.values).any():
         typed = infer(table, name)
         parsed = Parsed(typed.values) if typed.kind == "number" else parse_booleans(raw, bits=False)
+    elif parsed.unfit.any():
+        with suppress(UnusableError):
+            parsed = Parsed(typed.values) if (typed := infer(table, name)).kind == "number" else parsed
     return raw.require(parsed, "a number", _REMEDY)
 
 
@@ -49,17 +56,31 @@ def read_order(table: Table, name: str) -> Floats:
     )
 
 
-def read_labels(table: Table, name: str) -> list[Label]:
-    """Class labels as they were given; None where one is missing."""
+def read_labels(table: Table, name: str, classes: Sequence[Label] = ()) -> list[Label]:
+    """Class labels as they were given; None where one is missing. A model's `classes` say whether "NA" is one."""
     raw = RawColumn(table, name)
     distinct = raw.distinct
     single = raw.spread([0 if cell is None or is_single_value(cell) else None for cell in distinct.values])
     raw.require(Parsed(single), "a label", _REMEDY)
     hidden = raw.marks.declares if table.origin.typed else raw.marks.hides_category
-    labels = [None if hidden(cell) else cell for cell in distinct.values]
+    words = [cell for cell in distinct.values if cell in WORDS_OR_MARKS and not raw.marks.declares(cell)]
+    kept = [word for word in words if (word in classes if classes else _is_class(word, RawColumn(table.whole, name)))]
+    labels = [None if hidden(cell) and cell not in kept else cell for cell in distinct.values]
     if not table.origin.typed:
         labels = _as_numbers(raw, labels) or _spelt_alike(labels)
     return [labels[code] for code in distinct.codes.tolist()]
+
+
+def _is_class(word: str, raw: RawColumn) -> bool:
+    """It is if the other labels are words in the same letter case, none is missing, and it is not unusually rare."""
+    if not all(isinstance(cell, str) for cell in raw.distinct.values):
+        return False
+    others = dict(zip(raw.distinct.values, raw.distinct.counts().tolist(), strict=True))
+    count, case = others.pop(word), str.isupper if word.isupper() else str.islower
+    if len(others) < 2 or any(map(raw.marks.hides_category, others)) or all(parse_truth(o) is not None for o in others):
+        return False
+    are_alike = all(case(other) and len(other) > 1 and other[0].isalpha() for other in others)
+    return are_alike and count >= min(others.values()) / 2
 
 
 def _as_numbers(raw: RawColumn, labels: list[Any]) -> list[Any] | None:

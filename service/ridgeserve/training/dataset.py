@@ -16,7 +16,7 @@ from ridgeserve.numerics.problem import Problem
 from ridgeserve.settings.methods import METHODS
 from ridgeserve.settings.roles import assign_roles
 from ridgeserve.settings.spec import Spec
-from ridgeserve.tables import Encoder, Table, fit_encoder, read_labels, read_order, sentinel_notes
+from ridgeserve.tables import Encoder, Table, fit_encoder, naming_bad_columns, read_labels, read_order, sentinel_notes
 from ridgeserve.tables.table import folded
 from ridgeserve.training.aims import aimed_classes, aimed_numbers
 
@@ -40,8 +40,9 @@ class Dataset:
         self._spec = spec
         self._roles = roles = assign_roles(table, spec)
         self.notes = [*table.notes, *roles.notes]
-        classifies = is_classification(table, roles.targets, spec)
-        self.table, self.weights, dropped = usable_rows(table, roles.targets, roles.weights, classifies)
+        with naming_bad_columns(table, roles.features):
+            classifies = is_classification(table, roles.targets, spec)
+            self.table, self.weights, dropped = usable_rows(table, roles.targets, roles.weights, classifies)
         self.notes += dropped
         self.target: Target
         if classifies:

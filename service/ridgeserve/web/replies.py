@@ -13,7 +13,6 @@ from flask import Request, Response
 
 from ridgeserve.answers.predict import ROW_FIELDS
 from ridgeserve.model.reports import Prediction
-from ridgeserve.notes import Note
 from ridgeserve.web.environ import temporary_file, using_temporary_files
 
 JSON = "application/json"
@@ -42,7 +41,8 @@ def file_reply(request: Request, chunks: Iterable[bytes], content_type: str) -> 
 def json_chunks(request: Request, parts: Iterable[Prediction]) -> Iterator[bytes]:
     """What one Prediction for all the parts' rows would encode to."""
     lists: dict[tuple[str, ...], BinaryIO] = {}
-    notes: dict[object, Note] = {}
+    # Each note's rows are kept as text, in a quarter of the room.
+    notes: dict[tuple[str, str], bytearray] = {}
     for part in parts:
         columns: dict[tuple[str, ...], Any] = {(name,): getattr(part, name) for name in ROW_FIELDS}
         for path, values in (columns | {("keep", name): cells for name, cells in (part.keep or {}).items()}).items():
@@ -50,8 +50,14 @@ def json_chunks(request: Request, parts: Iterable[Prediction]) -> Iterator[bytes
                 separator = b"," if path in lists else b""
                 file = lists[path] = lists.get(path) or temporary_file(request)
                 file.write(separator + encode_json(values)[1:-1])
-        _merge_notes(notes, part.notes)
-    head = {"model": part.model, "version": part.version, "classes": part.classes, "notes": list(notes.values())}
+        for note in part.notes:
+            rows = notes.setdefault((note.code, note.message), bytearray())
+            rows += b"," + encode_json(note.rows)[1:-1] if note.rows else b""
+    told = [
+        {"code": code, "message": message} | ({"rows": msgspec.Raw(b"[%b]" % bytes(rows[1:]))} if rows else {})
+        for (code, message), rows in notes.items()
+    ]
+    head = {"model": part.model, "version": part.version, "classes": part.classes, "notes": told}
     yield encode_json({name: value for name, value in head.items() if value is not None})[:-1]
     kept = [(path[1], file) for path, file in lists.items() if len(path) == 2]
     for name, file in ((path[0], file) for path, file in lists.items() if len(path) == 1):
@@ -105,13 +111,6 @@ def _as_text(cell: Any) -> Any:
     if isinstance(cell, str):
         return f"'{cell}" if _FORMULA.match(cell) else cell
     return encode_json(cell).decode() if isinstance(cell, bool | list | dict) else cell
-
-
-def _merge_notes(merged: dict[object, Note], notes: list[Note]) -> None:
-    for note in notes:
-        earlier = merged.setdefault((note.code, note.message), note)
-        if earlier is not note and earlier.rows is not None:
-            earlier.rows.extend(note.rows or [])
 
 
 def _contents(file: BinaryIO) -> Iterator[bytes]:

@@ -14,7 +14,8 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.operations.payloads import Body, Payload, decode_json, open_payload
-from ridgeserve.settings.parsing import from_text, parse
+from ridgeserve.settings.parsing import describe, from_text, parse
+from ridgeserve.tables import Encoder
 from ridgeserve.web.environ import temporary_file, using_temporary_files
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
@@ -33,10 +34,12 @@ _NOT_A_LINE = re.compile(rb"[\n\r\0{[]")
 _NUMBERS = re.compile(rb"[-+.,;\t ]*\d[-+.,;\t \deE]*")
 
 
-def read_payload(kind: type[Settings], request: Request, *, may_be_one_row: bool = False) -> tuple[Payload, Settings]:
-    """The rows and settings of a request that is answered at once."""
+def read_payload(
+    kind: type[Settings], request: Request, encoder: Encoder | None = None, *, may_be_one_row: bool = False
+) -> tuple[Payload, Settings]:
+    """For a request that is answered at once. A lone record may hold settings that are no column of the `encoder`."""
     body, texts = read_table_request(request, may_be_one_row=may_be_one_row)
-    payload = open_payload(body)
+    payload = open_payload(body, lambda name: name in describe(kind) and not (encoder is None or encoder.knows(name)))
     return payload, settings_of(kind, texts, payload.settings)
 
 

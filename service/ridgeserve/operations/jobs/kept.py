@@ -93,7 +93,7 @@ def _columns(table: Table, options: Spec, model: Model, sides: dict[str, str]) -
     if not (options.target or options.weights):
         table = model.encoder.with_training_names(table)
     targets, columns = find_targets(model, table, options.target), dict[str, Values]()
-    usable_rows(table, targets, None, bool(model.target.classes))
+    usable_rows(table, targets, None, bool(model.target.classes), model.target.classes)
     for setting in SIDE_COLUMNS:
         own = side_column(table, getattr(options, setting), setting)
         if setting in sides:
@@ -102,7 +102,7 @@ def _columns(table: Table, options: Spec, model: Model, sides: dict[str, str]) -
             message = f"This model was trained without `{setting}`. Leave it out, or train on the whole table with it."
             raise UnusableError("unused_setting", message)
     if classes := model.target.classes:
-        labels = read_labels(table, targets[0])
+        labels = read_labels(table, targets[0], classes)
         numbered = zip(labels, class_numbers(labels, classes), strict=True)
         columns[model.target.names[0]] = [label if label is None or at < 0 else classes[at] for label, at in numbered]
     else:

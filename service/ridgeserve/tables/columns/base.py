@@ -62,11 +62,21 @@ class Typed(NamedTuple):
 
 
 class RawColumn:
-    """One column of a table before it has a type, with the marks that stand for its gaps."""
+    """One column of a table before it has a type, with the marks that stand for its gaps.
 
-    def __init__(self, table: Table, name: str, marks: Marks | None = None) -> None:
+    With `skip`, cells that can be read in two ways are listed in `in_doubt`, and do not fail the column.
+    """
+
+    def __init__(self, table: Table, name: str, marks: Marks | None = None, *, skip: bool = False) -> None:
         self.table, self.name, self.cells = table, name, table.column(name)
         self.marks = marks or marks_for(table.options.missing)
+        self.in_doubt: Mask | None = None
+        self._skip = skip
+
+    def doubt(self, rows: Mask, error_for: Callable[[int], UnusableError]) -> None:
+        if not self._skip:
+            raise error_for(int(rows.argmax()))
+        self.in_doubt, self._doubt_error = rows, error_for
 
     @property
     def distinct(self) -> Distinct:
@@ -91,6 +101,8 @@ class RawColumn:
         return f"Column {quoted(self.name)} has {quoted(self.cells.at(row))} in {self.table.place(row)}"
 
     def unfit_error(self, row: int, wanted: str, remedy: str = "Correct the cell.") -> UnusableError:
+        if self.in_doubt is not None and self.in_doubt[row]:
+            return self._doubt_error(row)
         cell, start = self.cells.at(row), self.at(row)
         if is_infinite(cell):
             message = f"{start}, which is infinite or too large for a 64-bit number. Correct the cell."

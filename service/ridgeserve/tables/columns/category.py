@@ -20,7 +20,7 @@ from ridgeserve.tables.columns.base import (
     StoredColumn,
     Typed,
 )
-from ridgeserve.tables.columns.number import parse_numbers
+from ridgeserve.tables.columns.number import are_long_codes, parse_numbers
 from ridgeserve.tables.columns.spelling import Marks, after_float32, any_number, is_single_value, level_name, likeness
 from ridgeserve.tables.table import Table, folded
 from ridgeserve.tables.wording import listed, quoted
@@ -170,6 +170,9 @@ def _mixed_notes(raw: RawColumn) -> tuple[Note, ...]:
     good, bad = int(np.isfinite(numbers.values).sum()), int(numbers.unfit.sum())
     if good < bad / 10 or not good:
         return ()
+    if not bad and are_long_codes(raw, numbers.values):
+        message = f"Column {quoted(raw.name)} holds long strings of digits, which were read as codes, not as numbers."
+        return (Note("long_codes", message),)
     message = (
         f"Column {quoted(raw.name)} mixes numbers ({good:,}) with text ({bad:,}), so it was not read as numbers. "
         "If the text marks gaps, list it in `missing`."

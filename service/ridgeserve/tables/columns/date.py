@@ -1,9 +1,10 @@
 """Dates, with or without a time, and the order of their day and month."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import UNSET, Meta, UnsetType
 
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnusableError
@@ -15,6 +16,7 @@ from ridgeserve.tables.columns.date_spelling import (
     ORDERS,
     Order,
     format_date,
+    offset_of,
     parse_date,
     parse_formatted,
     parse_iso,
@@ -30,6 +32,8 @@ _DASHED = re.compile(r"\d\d-")
 
 class StoredDate(StoredCyclic, frozen=True, kw_only=True, tag="date"):
     style: str | None = None
+    # Seconds ahead of UTC, if training's times said so.
+    offset: Annotated[int, Meta(gt=-86_400, lt=86_400)] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if not all(
@@ -48,7 +52,7 @@ class DateColumn(CyclicColumn):
 
     def __init__(self, stored: StoredDate) -> None:
         super().__init__(stored)
-        self._style = stored.style
+        self._style, self.offset = stored.style, None if stored.offset is UNSET else stored.offset
 
     @classmethod
     def declared(cls, raw: RawColumn) -> Typed | None:
@@ -63,25 +67,33 @@ class DateColumn(CyclicColumn):
     def _read(cls, raw: RawColumn) -> Typed:
         parsed = _parse_dates(raw)
         values = raw.require(parsed, "a date like the others", REMEDY)
-        return Typed("date", cls(StoredDate(name=raw.name, style=parsed.style)), values)
+        offsets = _offsets(raw)
+        offset: int | UnsetType = UNSET
+        if (known := np.abs(offsets) < DAY).any():
+            offset = int(offsets[known][values[known].argmax()])
+            parsed = _in_zone(raw, parsed, offsets, offset)
+        column = cls(StoredDate(name=raw.name, style=parsed.style, offset=offset))
+        return Typed("date", column, parsed.values, parsed.notes)
 
     def parse(self, raw: RawColumn) -> Parsed:
-        return _parse_dates(raw, self._style)
+        return _in_zone(raw, _parse_dates(raw, self._style), _offsets(raw), self.offset)
 
     def quick_reader(self, marks: Marks) -> QuickReader:
+        def parse(text: str) -> float | None:
+            return parse_iso(text) if (offset_of(text) is None) == (self.offset is None) else None
+
         # A format of the model's own may give an ISO-looking date another meaning.
-        return super().quick_reader(marks) if "%Y-%d" in (self._style or "") else self._quick_reader(marks, parse_iso)
+        return super().quick_reader(marks) if "%Y-%d" in (self._style or "") else self._quick_reader(marks, parse)
 
     def _learn(self, seen: Floats) -> dict[str, Any]:
         return {"cycles": _cycles(np.unique(seen))}
 
     def describe(self) -> ColumnInfo:
-        return ColumnInfo(
-            self.name, "date", self.may_be_missing, format_date(self.low or 0), format_date(self.high or 0)
-        )
+        low, high = (format_date(end or 0, self.offset) for end in (self.low, self.high))
+        return ColumnInfo(self.name, "date", self.may_be_missing, low, high)
 
     def example(self) -> Any:
-        return format_date(self.high or 0)
+        return format_date(self.high or 0, self.offset)
 
     def _names(self) -> list[str]:
         return [f"{self.name} (days)", *self._cycle_names()]
@@ -101,6 +113,30 @@ def _cycles(moments: Floats) -> tuple[Cycle, ...]:
         "day": span >= DAY and bool(np.ptp(moments % DAY)),
     }
     return tuple(cycle for cycle, holds in supported.items() if holds)
+
+
+def _offsets(raw: RawColumn) -> Floats:
+    """Infinite where a cell has none."""
+    hides = raw.marks.declares
+    offsets = [offset_of(cell) if isinstance(cell, str) else None for cell in raw.distinct.values]
+    cells = zip(raw.distinct.values, offsets, strict=True)
+    return raw.spread([None if offset is None or hides(cell) else offset for cell, offset in cells])
+
+
+def _in_zone(raw: RawColumn, parsed: Parsed, offsets: Floats, usual: int | None) -> Parsed:
+    """Times without an offset get the column's `usual` one. Those that differ from the column in this get a note."""
+    odd = np.isfinite(parsed.values) & (np.isinf(offsets) == (usual is not None))
+    if not odd.any():
+        return parsed
+    if usual is None:
+        told = "which has a UTC offset, but the model knows no time zone for it. Such times were converted to UTC; if "
+        told += "training's times were local, leave the offset out."
+    else:
+        told = f"which has no UTC offset. Such times were read as UTC{format_date(0, usual)[-6:]}, like the latest in "
+        told += "training; add an offset if they are in another time zone."
+    note = Note("time_zone_assumed", f"{raw.at(int(odd.argmax()))}, {told}", raw.table.positions[odd].tolist())
+    shifted = np.clip(parsed.values - (usual or 0), date_spelling.EARLIEST, date_spelling.LATEST)
+    return parsed._replace(values=np.where(odd, shifted, parsed.values), notes=(*parsed.notes, note))
 
 
 def _fits_format(sample: list[Any], pattern: str) -> bool:
@@ -133,7 +169,7 @@ def _parse_dates(raw: RawColumn, learnt: str | None = None) -> Parsed:
         return Parsed(readings[earlier], earlier)
     parsed = _choose(raw, readings, best, learnt)
     agreeing = [style for style in best if np.array_equal(readings[style], parsed.values, equal_nan=True)]
-    if len(agreeing) < len(readings):
+    if len(agreeing) < len(readings) and raw.in_doubt is None:
         raw.table.settle("date_format", raw.name, agreeing[0])
     return parsed
 
@@ -149,8 +185,8 @@ def _choose(raw: RawColumn, readings: dict[str, Floats], best: list[str], learnt
             (readings[style] != readings[learnt])[np.isfinite(readings[learnt])].any() for style in best
         )
         return Parsed(readings[learnt], learnt, (_assumed_note(raw.name, learnt),) if guessed else ())
-    for other in best[1:]:
-        _require_agreement(raw, readings[best[0]], readings[other])
+    if len(best) > 1:
+        _require_agreement(raw, np.array([readings[style] for style in best]))
     return Parsed(readings[best[0]], best[0] if len(best) == 1 else None)
 
 
@@ -188,18 +224,15 @@ def _all_start_with(start: re.Pattern[str], raw: RawColumn) -> bool:
     return all(start.match(cell) for cell in cells if isinstance(cell, str) and cell[:1].isdigit())
 
 
-def _require_agreement(raw: RawColumn, one: Floats, other: Floats) -> None:
-    differing = np.flatnonzero(np.isfinite(one) & np.isfinite(other) & (one != other))
-    if not len(differing) and np.array_equal(np.isinf(one), np.isinf(other)):
-        return
-    row = int(differing[0] if len(differing) else np.argmax(np.isinf(one) != np.isinf(other)))
-    doubt = (
-        f"which may be {format_date(one[row])} or {format_date(other[row])}"
-        if len(differing)
-        else "but other rows have day and month the other way round"
-    )
-    raise UnusableError(
-        "ambiguous_date",
-        f"{raw.at(row)}, {doubt}. "
-        "Set `date_format`, for example to %d/%m/%Y or %m/%d/%Y, or write dates as 2024-01-31.",
-    )
+def _require_agreement(raw: RawColumn, readings: Floats) -> None:
+    def error_for(row: int) -> UnusableError:
+        dates = [format_date(seconds) for seconds in dict.fromkeys(readings[:, row].tolist()) if seconds < np.inf]
+        doubt = f"which may be {' or '.join(dates)}"
+        return UnusableError(
+            "ambiguous_date",
+            f"{raw.at(row)}, {doubt if len(dates) > 1 else 'but other rows have day and month the other way round'}. "
+            "Set `date_format`, for example to %d/%m/%Y or %m/%d/%Y, or write dates as 2024-01-31.",
+        )
+
+    if (differing := readings.min(axis=0) < readings.max(axis=0)).any():
+        raw.doubt(differing, error_for)

@@ -1,7 +1,7 @@
 """How one date or time of day is written. Results are seconds: since 1970 in UTC, or since midnight."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Literal
 
 Order = Literal["dmy", "mdy", "ymd"]
@@ -26,7 +26,13 @@ _DATE = re.compile(
     r"(?:(?:[-/ ]|[.,] ?)(?P<c>\d{1,4}))?"
     r"(?:(?:t|,? +)(?P<clock>\d.*?) ?(?:z|utc|gmt|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
-_CLOCK = re.compile(r"(\d{1,3})(?::([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|\.([0-5]\d)\.([0-5]\d))?\s?([ap]m)?")
+_CLOCK = re.compile(
+    r"(\d{1,3}|\d{4,7}(?=:\d\d:))(?::([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|\.([0-5]\d)\.([0-5]\d))?\s?([ap]m)?"
+)
+# Lengths of time as pandas and Python print them, and in ISO 8601.
+_DAYS_AND_CLOCK = re.compile(r"(-?\d+) days?(?:,? \+?(\d.*))?")
+_PERIOD = re.compile(r"p(?:(-?\d+)d)?t(?=\d)(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s)?")
+_OFFSET = re.compile(r"(?i)(?:\d:\d\d|T\d{4})[\d:.,]* ?(?:[ap]m ?)?(?:z|utc|gmt|([+-])(\d\d):?(\d\d)?)")
 _LONGEST = 60
 
 
@@ -105,6 +111,25 @@ def parse_clock(text: str) -> float | None:
     return hours * 3600 + int(match[2] or match[4] or 0) * 60 + float((match[3] or match[5] or "0").replace(",", "."))
 
 
+def parse_time(text: str) -> float | None:
+    """A time of day, or a length of time such as 36:00:00, -0:15, "2 days 06:00:00" or PT1H30M."""
+    if (seconds := parse_clock(text.removeprefix("-"))) is not None:
+        return -seconds if text.startswith("-") else seconds
+    if len(text) >= _LONGEST:
+        return None
+    if (match := _DAYS_AND_CLOCK.fullmatch(text)) and (clock := parse_clock(match[2] or "0:00")) is not None:
+        return int(match[1]) * DAY + clock
+    if match := _PERIOD.fullmatch(text.lower()):
+        return sum(float(count or 0) * unit for count, unit in zip(match.groups(), (DAY, 3600, 60, 1), strict=True))
+    return None
+
+
+def offset_of(text: str) -> int | None:
+    """The seconds by which a date's time is ahead of UTC, if it says so."""
+    match = _OFFSET.search(text) if len(text) < _LONGEST else None
+    return match and (int(match[2] or 0) * 3600 + int(match[3] or 0) * 60) * (-1 if match[1] == "-" else 1)
+
+
 def looks_like_date(text: str) -> bool:
     return any(parse_date(text, order) is not None for order in ORDERS)
 
@@ -114,13 +139,18 @@ def order_of(pattern: str) -> Order:
     return "mdy" if fields.startswith("md") else "ymd" if fields.startswith("y") else "dmy"
 
 
-def format_date(seconds: float) -> str:
+def format_date(seconds: float, offset: int | None = None) -> str:
+    if offset is not None:
+        zone = timezone(timedelta(seconds=offset))
+        return datetime.fromtimestamp(_in_range(seconds + offset), UTC).replace(tzinfo=zone).isoformat()
     moment = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
     return (moment if seconds % DAY else moment.date()).isoformat()
 
 
 def format_clock(seconds: float) -> str:
-    return f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60 // 1:02.0f}"
+    minutes, micros = divmod(round(abs(seconds) * 1e6), 60_000_000)
+    rest = f"{micros / 1e6:09.6f}".rstrip("0").rstrip(".")
+    return f"{'-' * (seconds < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest}"
 
 
 def _seconds(moment: datetime) -> float:

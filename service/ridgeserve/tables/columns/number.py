@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 
-from ridgeserve.arrays import Floats
+from ridgeserve.arrays import Floats, Mask
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.columns.base import (
     MISSING,
     SAMPLE,
+    UNFIT,
     ColumnInfo,
     MeasuredColumn,
     Parsed,
@@ -23,10 +25,13 @@ from ridgeserve.tables.columns.base import (
 from ridgeserve.tables.columns.date_spelling import parse_compact
 from ridgeserve.tables.columns.spelling import (
     Marks,
+    any_number,
     decimal_votes,
+    is_currency,
     is_infinite,
     level_name,
     parse_number,
+    split_magnitude,
     to_float,
     without_open_end,
     without_unit,
@@ -48,6 +53,8 @@ _ROUND = re.compile(r"-[1-9]0{2,}|-?(\d)\1{2,}|-32768|32767|65535")
 class StoredNumber(StoredMeasure, frozen=True, kw_only=True, tag="number"):
     decimal: Literal[".", ","] | None = None
     unit: str = ""
+    # Whether 1.2K is 1,200. Beside a currency it always is.
+    magnitudes: bool | UnsetType = UNSET
 
 
 class NumberColumn(MeasuredColumn):
@@ -58,6 +65,7 @@ class NumberColumn(MeasuredColumn):
         super().__init__(stored)
         self.is_plain = not stored.may_be_missing
         self._unit, self._habit = stored.unit, Habit(stored.decimal, stored.low or 0, stored.high or 0)
+        self._magnitudes = stored.magnitudes is True or is_currency(stored.unit)
 
     @classmethod
     def recognise(cls, raw: RawColumn) -> Typed | None:
@@ -66,22 +74,27 @@ class NumberColumn(MeasuredColumn):
             # A column of nothing but "none" or "-" is a category, not numbers that are all missing.
             if np.isnan(numbers.values).all() and not all(map(raw.marks.hides_category, raw.distinct.values)):
                 return None
-            return cls.typed(raw, numbers._replace(notes=_date_number_notes(raw, numbers.values)))
+            if are_long_codes(raw, numbers.values):
+                return None
+            return cls.typed(raw, numbers._replace(notes=numbers.notes + _date_number_notes(raw, numbers.values)))
+        if _has_magnitudes(raw):
+            return cls.typed(raw, parse_numbers(raw, open_ends=True, magnitudes=True), magnitudes=True)
         if _are_numbers_with_typos(raw, numbers):
             return cls.typed(raw, parse_numbers(raw, open_ends=True))
         limits = parse_numbers(raw, open_ends=True) if np.isfinite(numbers.values).any() else numbers
         return cls.typed(raw, limits) if _are_numbers_with_open_ends(raw, limits) else None
 
     @classmethod
-    def typed(cls, raw: RawColumn, parsed: Parsed, unit: str = "") -> Typed:
+    def typed(cls, raw: RawColumn, parsed: Parsed, unit: str = "", *, magnitudes: bool = False) -> Typed:
         values = raw.require(parsed, f"a number in {quoted(unit)}" if unit else "a number", REMEDY)
-        stored = StoredNumber(
-            name=raw.name, decimal="," if parsed.style == "," else "." if parsed.style else None, unit=unit
-        )
+        decimal: Any = parsed.style
+        stored = StoredNumber(name=raw.name, decimal=decimal, unit=unit, magnitudes=magnitudes or UNSET)
         return Typed("number", cls(stored), values, parsed.notes)
 
     def parse(self, raw: RawColumn) -> Parsed:
-        return parse_numbers(raw, self._unit, self._habit, open_ends=True)
+        # The model's own notation is no news in a prediction.
+        parsed = parse_numbers(raw, self._unit, self._habit, open_ends=True, magnitudes=self._magnitudes)
+        return parsed._replace(notes=tuple(note for note in parsed.notes if note.code != "magnitude_suffix"))
 
     def quick_reader(self, marks: Marks) -> QuickReader:
         gap, flag = (self.median, 1.0) if self.may_be_missing else None, self._no_gap
@@ -130,14 +143,16 @@ class Habit(NamedTuple):
         return least / 10 <= abs(number) <= max(abs(self.low), abs(self.high)) * 10
 
 
-def parse_numbers(raw: RawColumn, unit: str = "", habit: Habit | None = None, *, open_ends: bool = False) -> Parsed:
+def parse_numbers(
+    raw: RawColumn, unit: str = "", habit: Habit | None = None, *, open_ends: bool = False, magnitudes: bool = False
+) -> Parsed:
     notes: tuple[Note, ...] = ()
     decimal = raw.table.options.decimal or raw.table.settled("decimal", raw.name) or raw.table.origin.decimal
     presumed = decimal or (None if _points_may_group(raw.table, habit) else ".")
     values = raw.cells.plain_numbers(presumed, raw.marks.spellings)
     if values is None:
-        values, decimal, notes = _parse_distinct(raw, unit, habit, open_ends)
-    if raw.table.origin.settled is not None and _has_marks(raw) and (used := decimal or presumed):
+        values, decimal, notes = _parse_distinct(raw, unit, habit, open_ends, magnitudes)
+    if raw.table.origin.settled is not None and (used := decimal or presumed) and _has_marks(raw):
         raw.table.settle("decimal", raw.name, used)
     if raw.marks.numbers:
         values = np.where(np.isin(values, list(raw.marks.numbers)), MISSING, values)
@@ -153,31 +168,53 @@ def _points_may_group(table: Table, habit: Habit | None) -> bool:
     return delimiter == ";" or (delimiter not in (None, ",") and habit is not None and habit.decimal == ",")
 
 
-def _parse_distinct(raw: RawColumn, unit: str, habit: Habit | None, open_ends: bool) -> Parsed:
-    distinct = raw.distinct
-    given = [None if raw.marks.hides_value(cell) else cell for cell in distinct.values]
+def _parse_distinct(raw: RawColumn, unit: str, habit: Habit | None, open_ends: bool, magnitudes: bool) -> Parsed:
+    codes = raw.distinct.codes
+    given = [None if raw.marks.hides_value(cell) else cell for cell in raw.distinct.values]
     cells = [without_open_end(cell) if open_ends and isinstance(cell, str) else cell for cell in given]
     is_open = np.array([cell is not other for cell, other in zip(cells, given, strict=True)], dtype=bool)
-    if unit:
-        cells = [without_unit(cell.strip(), unit) if isinstance(cell, str) else cell for cell in cells]
+    factors = np.ones(len(cells))
+    for index, cell in enumerate(cells if unit or magnitudes else ()):
+        if isinstance(cell, str):
+            text, factors[index] = split_magnitude(cell) if magnitudes else (cell, 1)
+            cells[index] = without_unit(text.strip(), unit)
     decimal = raw.table.options.decimal or _decimal_mark(raw, cells, habit)
-    values = raw.spread([_number(cell, decimal or ".") for cell in cells])
-    rows = np.flatnonzero(is_open[distinct.codes] & np.isfinite(values))
-    if not len(rows):
-        return Parsed(values, decimal)
-    message = (
-        f"Column {quoted(raw.name)} has an open end in {counted(len(rows), 'row')}. Each was read as its limit: "
-        f"{quoted(given[distinct.codes[rows[0]]])} in {raw.table.place(rows[0])} as {values[rows[0]]:g}."
-    )
-    return Parsed(values, decimal, (Note("open_ended_numbers", message, raw.table.positions[rows].tolist()),))
+    numbers = np.array([_number(cell, decimal or ".") for cell in cells], dtype=np.float64)
+    with np.errstate(over="ignore"):
+        values = (numbers * factors)[codes]
+    notes = []
+    if len(rows := np.flatnonzero(is_open[codes] & np.isfinite(values))):
+        message = (
+            f"Column {quoted(raw.name)} has an open end in {counted(len(rows), 'row')}. Each was read as its limit: "
+            f"{quoted(given[codes[rows[0]]])} in {raw.table.place(rows[0])} as {values[rows[0]]:g}."
+        )
+        notes.append(Note("open_ended_numbers", message, raw.table.positions[rows].tolist()))
+    if len(rows := np.flatnonzero(factors[codes] > 1)):
+        notes.append(Note("magnitude_suffix", f"{raw.at(rows[0])}, which was read as {values[rows[0]]:,.15g}."))
+    if decimal and len(rows := np.flatnonzero(_stray_separators(cells, numbers, decimal, habit)[codes])):
+        message = (
+            f"{raw.at(rows[0])}, which was read as {values[rows[0]]:g}, far above the column's other numbers. "
+            f"If the separator is a decimal mark, write it as {quoted(decimal)}."
+        )
+        notes.append(Note("stray_separator", message, raw.table.positions[rows].tolist()))
+    return Parsed(values, decimal, tuple(notes))
 
 
-def _number(cell: Any, decimal: str) -> float | None:
+def _stray_separators(cells: list[Any], numbers: Floats, decimal: str, habit: Habit | None) -> Mask:
+    """Cells such as 1.250 among 0,25 and 3,5, which are outliers only because the point was taken for thousands."""
+    other = "," if decimal == "." else "."
+    grouped = np.array([isinstance(cell, str) and other in cell and decimal not in cell for cell in cells], dtype=bool)
+    sizes = np.abs(np.where(np.isfinite(numbers), numbers, 0))
+    usual = max(sizes[~grouped].max(initial=0), *((-habit.low, habit.high) if habit else (0,)))
+    return grouped & (sizes > 10 * usual) & (sizes / 1000 < 10 * usual)
+
+
+def _number(cell: Any, decimal: str) -> float:
     if isinstance(cell, str):
-        return parse_number(cell, decimal)
+        return UNFIT if (number := parse_number(cell, decimal)) is None else number
     if cell is None:
         return MISSING
-    return to_float(cell) if type(cell) in (int, float) else None
+    return to_float(cell) if type(cell) in (int, float) else UNFIT
 
 
 def _decimal_mark(raw: RawColumn, cells: list[Any], habit: Habit | None) -> str | None:
@@ -195,13 +232,15 @@ def _decimal_mark(raw: RawColumn, cells: list[Any], habit: Habit | None) -> str 
         return "."
     if habit is not None and (mark := _by_habit(doubtful, habit)):
         return mark
-    text = doubtful[0]
-    row = int(np.argmax(raw.distinct.codes == cells.index(text)))
-    raise UnusableError(
-        "ambiguous_decimal",
-        f"{raw.at(row)}, which may be {parse_number(text, '.'):g} or {parse_number(text, ','):g}. "
-        "Set `decimal` to '.' or ','.",
-    )
+
+    def error_for(row: int) -> UnusableError:
+        one, other = (parse_number(cells[raw.distinct.codes[row]], mark) for mark in ".,")
+        message = f"{raw.at(row)}, which may be {one:g} or {other:g}. Set `decimal` to '.' or ','."
+        return UnusableError("ambiguous_decimal", message)
+
+    unsure = set(doubtful)
+    raw.doubt(np.array([isinstance(cell, str) and cell in unsure for cell in cells])[raw.distinct.codes], error_for)
+    return None
 
 
 def _by_habit(doubtful: list[str], habit: Habit) -> str | None:
@@ -209,6 +248,31 @@ def _by_habit(doubtful: list[str], habit: Habit) -> str | None:
     if len(likely) == 1:
         return likely[0]
     return habit.decimal if habit.decimal and all(habit.decimal in text for text in doubtful) else None
+
+
+def are_long_codes(raw: RawColumn, values: Floats) -> bool:
+    """Digits that are no quantity: strings of bits, hashes, or whole numbers that a 64-bit float would merge."""
+    largest = np.fmax.reduce(np.abs(values), initial=0)
+    if largest < 1e7:
+        return False
+    head = raw.cells.take(np.flatnonzero(~np.isnan(values))[:SAMPLE]).given()
+    if not all(type(cell) is int or (isinstance(cell, str) and cell.removeprefix("-").isdecimal()) for cell in head):
+        return False
+    of_one_length = all(isinstance(cell, str) and len(cell) == len(head[0]) for cell in head)
+    if of_one_length and (len(head[0]) > 20 or set("".join(head)) == {"0", "1"}) and len(set(head)) > 2:
+        return True
+    if largest < 2**53:
+        return False
+    seen = ~np.isnan(values)
+    return len(np.unique(values[seen])) < 0.99 * len(np.unique(raw.distinct.codes[seen]))
+
+
+def _has_magnitudes(raw: RawColumn) -> bool:
+    """950, 1.2K and 3M. A suffix that every number has is a unit, and one that a single cell has is a typo."""
+    split = [split_magnitude(without_open_end(text)) for text in raw.texts]
+    factors = [factor for text, factor in split if any_number(text) is not None]
+    factors += [1.0] * (len(raw.sample) - len(split))
+    return len(factors) >= 0.9 * len(raw.sample) and len(set(factors)) > 1 and len(factors) - factors.count(1) > 1
 
 
 def _are_numbers_with_typos(raw: RawColumn, numbers: Parsed) -> bool:

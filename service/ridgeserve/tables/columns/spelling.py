@@ -21,6 +21,15 @@ _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AU
 _WITH_UNIT = re.compile(
     rf"[-(]?({_CURRENCY})\s*[-(]?[\d.,' ]+\)?|[-+−]?[\d.,'\s]*\d\s?([%‰$€£¥₹₩₽°℃]\w?|[^\W\d_][\w/]{{0,9}})"
 )
+_MAGNITUDES = {
+    **dict.fromkeys(("k", "K", "thousand"), 1e3),
+    **dict.fromkeys(("M", "m", "mn", "MM", "Mio.", "million"), 1e6),
+    **dict.fromkeys(("B", "b", "bn", "Mrd.", "billion"), 1e9),
+    **dict.fromkeys(("T", "tn", "trillion"), 1e12),
+}
+# Without a currency beside them, these are metres, bits, tonnes and the like.
+_ONLY_FOR_MONEY = ("m", "MM", "b", "T", "tn")
+_WITH_MAGNITUDE = re.compile(rf"(\D*[\d.,]*\d)\s?({'|'.join(map(re.escape, _MAGNITUDES))})(\)?|\s?(?:{_CURRENCY}))")
 _OPEN_END = re.compile(r"(?:[<>＜＞]=?|=[<>]|[≤≥≦≧⩽⩾])\s*(.+)|(.*\d)\s?\+")
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -87,6 +96,18 @@ def unit_of(text: str) -> str | None:
 
 def without_unit(text: str, unit: str) -> str:
     return re.sub(rf"\s?{re.escape(unit)}\s*", "", text) if unit_of(text) == unit else text
+
+
+def is_currency(unit: str) -> bool:
+    return bool(re.fullmatch(_CURRENCY, unit))
+
+
+def split_magnitude(text: str) -> tuple[str, float]:
+    """("€1.2", 1e6) for "€1.2M", and a factor of 1 for text that has no such suffix."""
+    match = _WITH_MAGNITUDE.fullmatch(text.strip()) if len(text) < 50 else None
+    if not match or (match[2] in _ONLY_FOR_MONEY and not re.search(_CURRENCY, text)):
+        return text, 1.0
+    return match[1] + match[3], _MAGNITUDES[match[2]]
 
 
 def without_open_end(text: str) -> str:

@@ -17,7 +17,7 @@ from ridgeserve.tables.columns.base import (
     StoredMeasure,
     Typed,
 )
-from ridgeserve.tables.columns.date_spelling import DAY, format_clock, parse_clock
+from ridgeserve.tables.columns.date_spelling import DAY, format_clock, parse_time
 from ridgeserve.tables.columns.spelling import Marks, level_name
 
 Cycle = Literal["year", "week", "day"]
@@ -69,16 +69,17 @@ class TimeColumn(CyclicColumn):
 
     @classmethod
     def recognise(cls, raw: RawColumn) -> Typed | None:
-        if not mostly(raw, lambda text: parse_clock(text) is not None):
+        # "5 days" alone is a number with a unit.
+        if not mostly(raw, lambda text: parse_time(text) is not None) or all("d" in text[-4:] for text in raw.texts):
             return None
         column = cls(StoredTime(name=raw.name))
         return Typed("time", column, raw.require(column.parse(raw), "a time like the others", REMEDY))
 
     def parse(self, raw: RawColumn) -> Parsed:
-        return Parsed(reader(raw)(parse_clock))
+        return Parsed(reader(raw)(parse_time))
 
     def quick_reader(self, marks: Marks) -> QuickReader:
-        return self._quick_reader(marks, parse_clock)
+        return self._quick_reader(marks, parse_time)
 
     def _learn(self, seen: Floats) -> dict[str, Any]:
         return {"cycles": ("day",) if DAY / 2 < np.ptp(seen) <= seen.max() <= DAY else ()}

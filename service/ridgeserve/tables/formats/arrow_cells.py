@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ridgeserve.arrays import Floats, Indices
+from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.tables.cells import Cells, Distinct, json_safe
 
 _PROBE_ROWS = 100
@@ -31,11 +31,16 @@ class ArrowCells(Cells):
         if pa.types.is_boolean(self._array.type):
             return None
         if not pa.types.is_string(self._array.type):
-            return _floats(self._array)
+            return as_floats(self._array)
         # A cast that fails in every row is slow, so a few rows go first.
         if len(self._array) > _PROBE_ROWS and _parse(self._array[:_PROBE_ROWS], decimal, blanks) is None:
             return None
         return _parse(self._array, decimal, blanks)
+
+    def matching(self, pattern: str) -> Mask:
+        if not pa.types.is_string(self._array.type) or self._array.null_count:
+            return super().matching(pattern)
+        return to_numpy(pc.match_substring_regex(self._array, pattern).cast(pa.uint8())) > 0
 
     @cached_property
     def distinct(self) -> Distinct:
@@ -53,7 +58,7 @@ def _parse(text: Any, decimal: str | None, blanks: Collection[str]) -> Floats | 
     if decimal == ",":
         text = pc.replace_substring(text, ",", ".")
     try:
-        return _floats(text)
+        return as_floats(text)
     except pa.ArrowInvalid:
         return None
 
@@ -70,7 +75,7 @@ def _joined(chunks: Any) -> Any:
     return chunks.combine_chunks() if chunks.num_chunks else pa.nulls(0, chunks.type)
 
 
-def _floats(array: Any) -> Floats:
+def as_floats(array: Any) -> Floats:
     numbers = array.cast(pa.float64(), safe=False)
     return to_numpy(pc.coalesce(numbers, _from_numpy(np.array([np.nan]))[0]) if numbers.null_count else numbers)
 

@@ -16,10 +16,10 @@ from ridgeserve.arrays import Indices
 from ridgeserve.errors import UnreadableError, UnusableError
 from ridgeserve.tables.columns.spelling import any_number
 from ridgeserve.tables.formats.arrow_cells import ArrowCells, to_numpy
-from ridgeserve.tables.formats.grid import Block, build_tables, empty_error
+from ridgeserve.tables.formats.grid import LAST_ROWS, Block, Ragged, build_tables, empty_error
 from ridgeserve.tables.formats.header import HEAD_ROWS, Row, count_known, find_start, is_value, start_notes, usual_width
 from ridgeserve.tables.formats.text import Text
-from ridgeserve.tables.limits import check_shape, part_rows
+from ridgeserve.tables.limits import PART_BYTES, check_shape, part_rows
 from ridgeserve.tables.options import ReadOptions, separator
 from ridgeserve.tables.table import Origin, Table, folded
 from ridgeserve.tables.wording import counted, quoted
@@ -34,8 +34,8 @@ _CANDIDATES = "\t;|, "
 _HEAD_CHARACTERS = 2**20
 _CELLS_SCORED = 500
 
-# Columns of Arrow strings, and the line on which each row starts.
-Body = tuple[list[Any], Indices]
+# Columns of Arrow strings, the line on which each row starts, and the rows of another length.
+Body = tuple[list[Any], Indices, dict[int, Ragged]]
 
 
 def read_delimited(text: Text, options: ReadOptions, known: Sequence[str], rows: int | None) -> Iterator[Table]:
@@ -44,8 +44,8 @@ def read_delimited(text: Text, options: ReadOptions, known: Sequence[str], rows:
     head = _read_head(lines, separator(options.delimiter) if options.delimiter else hinted, expected)
     if not any(map(any, head.rows)):
         raise empty_error()
-    start = find_start(head.rows, options.header, expected)
-    first = start.row + start.named
+    start = find_start(head.rows, options, expected)
+    first = start.first_data_row
     header = _fit_header(head.rows[start.row], head.rows[first:]) if start.named else None
     width = len(header or head.rows[first])
 
@@ -54,9 +54,14 @@ def read_delimited(text: Text, options: ReadOptions, known: Sequence[str], rows:
         for body in _read_body(_unwrap(text)[0], head.delimiter, head.offsets[first], width, step):
             count += len(body[1])
             check_shape(count, width, in_parts=rows is not None)
+            if len(body[2]) > LAST_ROWS and not options.skips:
+                raise body[2][min(body[2])].error
             yield body
 
-    whole = [] if rows else [_block(_joined(bodies()))]
+    # A file that makes one part is split only once.
+    held = list(islice(bodies(), 2)) if rows else [_joined(bodies())]
+    whole = [_block(held[0])] if len(held) == 1 else []
+    del held
     return build_tables(
         header,
         lambda: whole or map(_block, bodies()),
@@ -68,15 +73,16 @@ def read_delimited(text: Text, options: ReadOptions, known: Sequence[str], rows:
 
 
 def _joined(bodies: Iterable[Body]) -> Body:
-    columns, lines = zip(*bodies, strict=True)
+    columns, lines, ragged = zip(*bodies, strict=True)
     chunks = ([chunk for piece in pieces for chunk in piece.chunks] for pieces in zip(*columns, strict=True))
-    return [pa.chunked_array(column, pa.string()) for column in chunks], np.concatenate(lines)
+    joined = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return joined, np.concatenate(lines), dict(chain.from_iterable(map(dict.items, ragged)))
 
 
 def _block(body: Body) -> Block:
-    columns, lines = body
+    columns, lines, ragged = body
     present = np.array([to_numpy(pc.binary_length(column)) > 0 for column in columns])
-    return Block([ArrowCells(column) for column in columns], present, lines)
+    return Block([ArrowCells(column) for column in columns], present, lines, ragged)
 
 
 def _unwrap(text: Text) -> tuple[Iterator[str], str | None]:
@@ -194,7 +200,8 @@ def _splits(head: Head, known: frozenset[str]) -> bool:
 
 def _read_body(source: Iterator[str], delimiter: str, offset: int, width: int, rows: int) -> Iterator[Body]:
     """The rows after `offset` lines, at most `rows` at a time. With none, it gives one empty row."""
-    lines = list(islice(source, offset, offset + rows)) or ["\n"]
+    source = islice(source, offset, None)
+    lines = _next_lines(source, rows) or ["\n"]
     while lines:
         body = "".join(lines)
         if '"' in body and any(line.count('"') % 2 for line in lines):
@@ -202,7 +209,17 @@ def _read_body(source: Iterator[str], delimiter: str, offset: int, width: int, r
             body = "".join(lines)
         yield _split(body, len(lines), delimiter, offset, width)
         offset += len(lines)
-        lines = list(islice(source, rows))
+        lines = _next_lines(source, rows)
+
+
+def _next_lines(source: Iterator[str], count: int) -> list[str]:
+    """Fewer if they are long."""
+    lines: list[str] = []
+    size = 0
+    while size < PART_BYTES and (more := list(islice(source, min(count - len(lines), 32)))):
+        lines += more
+        size += sum(map(len, more))
+    return lines
 
 
 def _finish_last_row(lines: list[str], source: Iterator[str], delimiter: str, offset: int) -> None:
@@ -221,66 +238,61 @@ def _finish_last_row(lines: list[str], source: Iterator[str], delimiter: str, of
 
 def _split(body: str, line_count: int, delimiter: str, offset: int, width: int) -> Body:
     # Arrow splits neither on runs of spaces nor before a padded quote.
-    plain = _rewrite(body, delimiter, offset) if delimiter == " " or f'{delimiter} "' in body else body
-    arrow = _parse(plain.encode(errors="replace"), delimiter, width)
-    if arrow is not None and arrow.num_rows == line_count:
-        lines = np.arange(line_count) + offset + 1
-    else:
-        lines = _line_numbers(body, delimiter, offset, width)
+    is_plain = delimiter != " " and f'{delimiter} "' not in body
+    split = () if is_plain else _split_rows(io.StringIO(body), delimiter, offset)
+    plain = body if is_plain else _written((row for row, _ in split), delimiter)
+    arrow, lines = _parse(plain, delimiter, width), np.arange(line_count) + offset + 1
+    ragged: dict[int, Ragged] = {}
+    if arrow is None or arrow.num_rows != line_count:
+        rows, ragged = _numbered_rows(body, delimiter, offset, width)
+        lines = np.fromiter(rows, np.intp)
+        arrow = arrow or _parse(_written(rows.values(), delimiter), delimiter, width)
     if arrow is None or arrow.num_rows != len(lines):
         raise UnreadableError(
             "invalid_csv",
             "The rows cannot be told apart. Close each quote, and double a quote inside a cell.",
         )
-    return [pc.utf8_trim(column, _PADDING) for column in arrow.columns], lines
+    return [pc.utf8_trim(column, _PADDING) for column in arrow.columns], lines, ragged
 
 
-def _rewrite(body: str, delimiter: str, offset: int) -> str:
+def _written(rows: Iterable[Row], delimiter: str) -> str:
     plain = io.StringIO()
-    writer = csv.writer(plain, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(row for row, _ in _split_rows(io.StringIO(body), delimiter, offset))
+    csv.writer(plain, delimiter=delimiter, lineterminator="\n").writerows(rows)
     return plain.getvalue()
 
 
-def _parse(data: bytes, delimiter: str, width: int) -> Any:
-    """An Arrow table, or None if a row with something in it has another length."""
+def _parse(text: str, delimiter: str, width: int) -> Any:
+    """An Arrow table, or None if a row has another length."""
+    data = text.encode(errors="replace")
     names = [str(index) for index in range(width)]
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, block_size=min(len(data) + 1, 2**30), use_threads=False),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=lambda row: "skip" if _is_blank(row.text, delimiter) else "error",
-            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
 
 
-def _is_blank(text: str, delimiter: str) -> bool:
-    return not text.strip(f'{_PADDING}{delimiter}"')
-
-
-def _line_numbers(body: str, delimiter: str, offset: int, width: int) -> Indices:
-    """The slow count, for when rows and lines differ. It finds a ragged row or a quote left open."""
+def _numbered_rows(body: str, delimiter: str, offset: int, width: int) -> tuple[dict[int, Row], dict[int, Ragged]]:
+    """The slow reading, for when rows and lines differ. A ragged row is left empty, and an open quote is an error."""
     source = io.StringIO(body).readlines()
-    lines, start = [], 0
+    rows, ragged, start = {}, {}, 0
     for row, end in _split_rows(source, delimiter, offset):
         if end > start + 1:
             # A quote left open swallows the rows below it, which only the strict reading notices.
             next(_split_rows(source[start:end], delimiter, offset + start, strict=True))
-        if len(row) in (0, width):
-            lines.append(offset + start + 1)
-        elif not _is_blank("".join(row), delimiter):
-            raise UnusableError(
+        line = offset + start + 1
+        rows[line] = row if len(row) == width else []
+        if len(row) != width and any(cells := [cell.strip(_PADDING) for cell in row]):
+            error = UnusableError(
                 "ragged_rows",
-                f"Line {offset + start + 1} has {counted(len(row), 'field')}, but the table has "
+                f"Line {line} has {counted(len(row), 'field')}, but the table has "
                 f"{counted(width, 'column')}: {quoted(source[start].strip())}. Complete or delete the row, "
                 "put quotes round a cell that contains the delimiter, or set `delimiter`.",
             )
+            ragged[line] = Ragged(cells, error)
         start = end
-    return np.array(lines, dtype=np.intp)
+    return rows, ragged

@@ -10,11 +10,11 @@ from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
 from ridgeserve.errors import UnreadableError
-from ridgeserve.tables.formats.json_lines import read_json_array, read_json_lines
+from ridgeserve.tables.formats.json_files import read_json_array, read_json_objects
 from ridgeserve.tables.formats.text import CHUNK_BYTES, FORMATS, Text
 from ridgeserve.tables.limits import check_expanded
 from ridgeserve.tables.options import DEFAULT_OPTIONS, ReadOptions, check_options
-from ridgeserve.tables.table import Table
+from ridgeserve.tables.table import Table, in_order
 
 _OTHER_FORMATS = {
     "a Python pickle, which is never loaded": re.compile(rb"\x80[\x02-\x05]"),
@@ -38,19 +38,14 @@ def read_file(source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, 
 
 
 def read_parts(
-    file: BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = (), rows: int = 50_000
+    file: BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = (), rows: int = 200_000
 ) -> Iterator[Table]:
     """The table that `read_file` gives, as one or more parts of at most `rows` rows. The first has the notes.
 
-    Text is checked to its end before the first part comes. A workbook or a JSON array comes whole.
+    Text is checked to its end before the first part comes. A workbook or one JSON object comes whole.
     Encode the parts in order: one that spells a column's numbers or dates unlike those before it is refused.
     """
-    settled: dict[tuple[str, str], str] = {}
-    start = 0
-    for part in _read(file, options, known, rows):
-        part.origin = part.origin._replace(start=start, settled=settled)
-        start += part.n_rows
-        yield part
+    return in_order(_read(file, options, known, rows))
 
 
 def _read(
@@ -79,15 +74,15 @@ def _read(
 
 
 def _read_text(text: Text, options: ReadOptions, known: Sequence[str], rows: int | None) -> Iterator[Table]:
-    head = next(text.pieces(), "")[:_HEAD]
+    head = next(text.chunks(), "")[:_HEAD]
     if len(_CONTROL.findall(head)) > max(1, len(head) / 20):
         raise UnreadableError(
             "unknown_format", f"The file is binary, or text in an unusual encoding; for text, set `encoding`. {FORMATS}"
         )
     if _JSON_ARRAY.match(head):
-        return iter([read_json_array(text, options)])
+        return read_json_array(text, options, rows)
     if _JSON_LINES.match(head):
-        return read_json_lines(text, options, rows)
+        return read_json_objects(text, options, known, rows)
     from ridgeserve.tables.formats.delimited import read_delimited
 
     return read_delimited(text, options, known, rows)

@@ -4,6 +4,7 @@ No frame library is imported: each is known by the methods that it has.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -111,7 +112,9 @@ def column_of(values: Any) -> Column:
     if array.dtype.kind in "iu" or (array.dtype.kind == "f" and not whole):
         return array.astype(np.float64, copy=False) if array.dtype.kind == "f" else array
     if array.dtype.kind == "M":
-        return _dates(array)
+        # Polars and Arrow give times that have a zone in UTC.
+        zone = "Z" if re.search("time_zone='|tz=", _type_name(values)) else ""
+        return [text and text + zone for text in _dates(array, "us" if zone else "auto")]
     listing = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(values, name)), None)
     return list(map(plain, getattr(values, listing)() if listing and array.dtype.kind != "m" else array))
 
@@ -151,8 +154,8 @@ def _moment(value: Any) -> str | float | None:
     return value.total_seconds() if isinstance(value, timedelta) else value.isoformat()
 
 
-def _dates(moments: NDArray[Any]) -> list[str | None]:
-    return [None if text == "NaT" else text for text in np.datetime_as_string(moments, unit="auto").tolist()]
+def _dates(moments: NDArray[Any], unit: Any = "auto") -> list[str | None]:
+    return [None if text == "NaT" else text for text in np.datetime_as_string(moments, unit).tolist()]
 
 
 def _type_name(values: Any) -> str:

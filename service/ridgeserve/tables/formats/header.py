@@ -9,21 +9,28 @@ from typing import NamedTuple
 
 from ridgeserve.notes import Note
 from ridgeserve.tables.columns.date_spelling import looks_like_date, parse_clock
-from ridgeserve.tables.columns.spelling import USUAL_MARKS, any_number
+from ridgeserve.tables.columns.spelling import USUAL_MARKS, any_number, marks_for, unit_of, without_open_end
+from ridgeserve.tables.options import ReadOptions
 from ridgeserve.tables.table import folded, tidy
 from ridgeserve.tables.wording import counted, listed, quoted
 
 HEAD_ROWS = 200
 _ROWS_COMPARED = 20
+_CAPTION_ROWS = 3
 
 Row = list[str]
 
 
 class Start(NamedTuple):
-    """The table's first row, and whether that holds names."""
+    """The table's first row, whether that holds names, and how many rows of units or descriptions follow them."""
 
     row: int
     named: bool
+    captions: int = 0
+
+    @property
+    def first_data_row(self) -> int:
+        return self.row + self.named + self.captions
 
 
 def filled(row: Row) -> int:
@@ -45,8 +52,32 @@ def is_value(cell: str) -> bool:
     return any_number(cell) is not None or parse_clock(cell) is not None or looks_like_date(cell)
 
 
-def find_start(rows: Sequence[Row], header: bool | None, known: frozenset[str]) -> Start:
+def find_start(rows: Sequence[Row], options: ReadOptions, known: frozenset[str]) -> Start:
     """`rows` has at least one that is not empty; `known` holds folded names."""
+    start = _find_header(rows, options.header, known)
+    # With `skips` every row keeps its place, and one of units gets a null as any other that holds no numbers.
+    if not start.named or options.skips:
+        return start
+    below = rows[start.row + 1 :]
+    count = 0
+    while count < min(_CAPTION_ROWS, len(below)) and _is_caption(below[count], below[count + 1 :], options):
+        count += 1
+    return start._replace(captions=count)
+
+
+def _is_caption(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
+    """Units or a survey's questions: words above most columns of numbers, and no number."""
+    if any(is_value(without_open_end(cell)) or (unit_of(cell) and " " in cell) for cell in row):
+        return False
+    below = [other for other in below[:_ROWS_COMPARED] if len(other) >= len(row)]
+    columns = [(cell, [other[at] for other in below]) for at, cell in enumerate(row)]
+    numeric = [(cell, cells) for cell, cells in columns if _mostly_values(cells[_CAPTION_ROWS - 1 :] or cells[-1:])]
+    hides = marks_for(options.missing).hides_value
+    words = sum(not hides(cell) and cell not in cells for cell, cells in numeric)
+    return words > len(numeric) / 2 and (words > 1 or filled(row) == 1 < len(row))
+
+
+def _find_header(rows: Sequence[Row], header: bool | None, known: frozenset[str]) -> Start:
     first = _first_full_row(rows)
     if header is False:
         return Start(first, False)
@@ -136,6 +167,10 @@ def start_notes(rows: Sequence[Row], start: Start, header: bool | None) -> list[
         first = " ".join(filter(None, above[0]))
         message = f"Skipped {counted(len(above), 'row')} above the table, starting with {quoted(first)}."
         notes.append(Note("title_rows", message))
+    if start.captions:
+        first = " ".join(filter(None, rows[start.row + 1]))
+        message = f"Skipped {counted(start.captions, 'row')} of units or descriptions below the names: {quoted(first)}."
+        notes.append(Note("caption_rows", message))
     if header is None and not start.named:
         message = (
             f"The first row holds values, so its {len(rows[start.row])} columns are named x0, x1 and so on. "

@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Iterator
-from typing import BinaryIO
+from contextlib import contextmanager
+from typing import BinaryIO, TextIO
 
 from ridgeserve.errors import UnreadableError
 from ridgeserve.notes import Note
+from ridgeserve.tables.limits import MOST_DECODED_BYTES, check_decoded
 
 FORMATS = "Send CSV, TSV, xlsx, xls, Parquet or JSON Lines, plain or in gzip."
 CHUNK_BYTES = 2**20
@@ -21,13 +23,26 @@ class Text:
         self._encoding = encoding or _detect(file.read(DETECTED_BYTES + 1))
         self.notes = [Note("encoding_guessed", _GUESSED)] if self._encoding == "cp1252" and not encoding else []
 
+    def chunks(self) -> Iterator[str]:
+        with self._reader() as reader:
+            while chunk := reader.read(CHUNK_BYTES).removeprefix("\ufeff"):
+                yield chunk
+
     def pieces(self) -> Iterator[str]:
         """Each holds whole lines."""
+        with self._reader() as reader:
+            while piece := reader.read(CHUNK_BYTES) + reader.readline(MOST_DECODED_BYTES):
+                check_decoded(len(piece))
+                # This may be the first half of \r\r\n.
+                piece += reader.readline(MOST_DECODED_BYTES) if piece.endswith("\r") else ""
+                yield piece.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+    @contextmanager
+    def _reader(self) -> Iterator[TextIO]:
         self._file.seek(0)
-        reader = io.TextIOWrapper(self._file, self._encoding, newline="\n")
+        reader = io.TextIOWrapper(self._file, self._encoding, newline="")
         try:
-            while piece := (reader.read(CHUNK_BYTES) + reader.readline()).removeprefix("\ufeff"):
-                yield piece.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+            yield reader
         except UnicodeError as error:
             raise UnreadableError(
                 "wrong_encoding",

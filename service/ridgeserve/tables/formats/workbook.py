@@ -31,11 +31,10 @@ def read_workbook(data: bytes, options: ReadOptions, known: Sequence[str]) -> Ta
         if data.startswith(b"PK"):
             _check_archive(zipfile.ZipFile(io.BytesIO(data)))
         sheet, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet, expected)
-        head = _head(sheet) if sheet else []
-        if not any(map(any, head)):
+        if not sheet or not any(map(any, _head(sheet))):
             raise empty_error()
         check_shape(sheet.height, sheet.width)
-        rows = sheet.to_python()
+        rows = _unmerged(sheet)
     except (
         CalamineError,
         zipfile.BadZipFile,
@@ -48,8 +47,9 @@ def read_workbook(data: bytes, options: ReadOptions, known: Sequence[str]) -> Ta
         raise UnreadableError(
             "damaged_file", f"The workbook is damaged or protected ({error}). Save it again, or as CSV."
         ) from None
-    start = find_start(head, options.header, expected)
-    first = start.row + start.named
+    head = _as_text(rows[:HEAD_ROWS])
+    start = find_start(head, options, expected)
+    first = start.first_data_row
     columns = [[_cell(row[index]) for row in rows[first:]] for index in range(len(head[0]))]
     block = Block(
         [ValueCells(column) for column in columns],
@@ -122,7 +122,23 @@ def _find_sheet(names: list[str], wanted: str) -> str:
 
 
 def _head(sheet: Any) -> list[Row]:
-    rows = sheet.to_python(nrows=HEAD_ROWS)
+    return _as_text(sheet.to_python(nrows=HEAD_ROWS))
+
+
+def _unmerged(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down over several rows belongs to each of them."""
+    rows, (top, left) = sheet.to_python(), sheet.start
+    # Ranges cannot overlap in a sound file, and are not allowed to multiply the work in another.
+    done: dict[int, int] = {}
+    for (first, column), (last, _) in sorted(sheet.merged_cell_ranges or ()):
+        if done.get(column, top) <= first < top + len(rows) and 0 <= column - left < len(rows[0]):
+            done[column] = last + 1
+            for row in rows[first - top + 1 : max(last - top + 1, 0)]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
+
+
+def _as_text(rows: list[list[Any]]) -> list[Row]:
     return [["" if cell is None else str(cell) for cell in map(_cell, row)] for row in rows]
 
 

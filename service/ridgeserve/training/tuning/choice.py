@@ -175,9 +175,9 @@ def _without_outliers(plan: Plan, problem: Problem, levels: tuple[int, ...]) -> 
 
 
 def _copies(plan: Plan, dataset: Dataset) -> tuple[Indices | None, list[Note]]:
-    """Only `auto` left to its own validation holds copies out together; a CV that was asked for runs as defined."""
+    """Copies are held out together, unless a CV was asked for or the fit is linear, and cannot learn rows by heart."""
     asked = plan.spec.cv or plan.spec.folds or plan.spec.test_size
-    if plan.structured or asked or [shape.name for shape in plan.shapes] != [AUTO]:
+    if plan.structured or asked or all(shape.family.additive for shape in plan.shapes):
         return None, []
     view = dataset.view(plan.shapes[0].family)
     copies = find_copies(view.problem, view.encoder.levels)

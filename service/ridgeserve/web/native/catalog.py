@@ -1,6 +1,6 @@
 """Routes that look at and change the stored models."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from flask import Request, Response
@@ -86,9 +86,14 @@ def diagnostics(service: Service, request: Request, ref: str) -> Diagnostics:
     return msgspec.structs.replace(report, model=name, version=version)
 
 
-@routes.add("GET", "/models/{ref}/export", "train", replies={200: dict[str, Any]})
+class ExportOptions(msgspec.Struct, frozen=True):
+    format: Annotated[Literal["json"], Meta(description="The format of the export: json.")] = "json"
+
+
+@routes.add("GET", "/models/{ref}/export", "train", query=(ExportOptions,), replies={200: dict[str, Any]})
 def export(service: Service, request: Request, ref: str) -> Response:
     """Give a version as JSON, with its training rows."""
+    settings_of(ExportOptions, {}, {"format": request.args.get("format")})
     return Response(export_model(service.models.get(ref).model), content_type=JSON)
 
 

@@ -27,8 +27,8 @@ routes = Routes(tag="monitoring")
 def drift(service: Service, request: Request, ref: str) -> Drift:
     """Test whether rows are distributed as the training rows were."""
     name, version, model = service.models.get(ref)
-    payload, options = read_payload(RowOptions, request, may_be_one_row=True)
-    tables = payload.parts(options, model.encoder) if payload.is_large_file else [payload.table(options, model.encoder)]
+    payload, options = read_payload(RowOptions, request, model.encoder, may_be_one_row=True)
+    tables = payload.parts(options, model.encoder)
     return msgspec.structs.replace(
         drift_of_tables(model, tables, options.on_error == "skip"), model=name, version=version
     )

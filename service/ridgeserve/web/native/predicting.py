@@ -1,13 +1,16 @@
 """Routes that send rows to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from flask import Request, Response
 
 from ridgeserve.answers.compare import Comparison
 from ridgeserve.answers.compare import compare as compare_models
-from ridgeserve.answers.evaluate import evaluate as evaluate_model
+from ridgeserve.answers.evaluate import evaluate_parts
+from ridgeserve.answers.explain import check_size
 from ridgeserve.answers.explain import explain as explain_model
+from ridgeserve.answers.predict import in_blocks
 from ridgeserve.errors import ForbiddenError, UnusableError
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Evaluation, Explanations, Prediction
@@ -20,6 +23,7 @@ from ridgeserve.operations.service import Service
 from ridgeserve.settings.spec import CompareOptions, ExplainOptions, PredictOptions, RecordingOptions
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.access import has_role
+from ridgeserve.web.environ import using_temporary_files
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
 from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload
 from ridgeserve.web.routes import Routes
@@ -39,13 +43,15 @@ routes = Routes(tag="predicting", takes_table=True)
 def predict(service: Service, request: Request, ref: str) -> Response | Prediction:
     """Predict rows. With `Accept: text/csv` the answer is CSV."""
     served = service.models.get(ref)
-    payload, options = read_payload(PredictOptions, request, may_be_one_row=True)
     model, as_csv = served.model, _prefers_csv(request)
-    if payload.is_large_file:
-        parts = (service.predict(served, table, options) for table in payload.parts(options, model.encoder))
+    payload, options = read_payload(PredictOptions, request, model.encoder, may_be_one_row=True)
+    tables = in_blocks(model, _parts(request, payload, options, model), options.skips)
+    first = list(islice(tables, 2))
+    if len(first) > 1:
+        parts = (service.predict(served, table, options) for table in chain(first, tables))
         chunks = csv_chunks(parts, model.target.names) if as_csv else json_chunks(request, parts)
         return file_reply(request, chunks, CSV if as_csv else JSON)
-    prediction = service.predict(served, _table(request, payload, options, model), options)
+    prediction = service.predict(served, first[0], options)
     return Response(b"".join(csv_chunks([prediction], model.target.names)), content_type=CSV) if as_csv else prediction
 
 
@@ -53,10 +59,12 @@ def predict(service: Service, request: Request, ref: str) -> Response | Predicti
 def evaluate(service: Service, request: Request, ref: str) -> Evaluation:
     """Measure a model's error on rows whose targets are known. Recording it needs the train role."""
     name, version, model = service.models.get(ref)
-    payload, options = read_payload(RecordingOptions, request, may_be_one_row=True)
+    payload, options = read_payload(RecordingOptions, request, model.encoder, may_be_one_row=True)
     if options.record and not has_role(request, "train"):
         raise ForbiddenError("role_too_low", "`record` needs a key with the train role. Send one, or leave it out.")
-    reply = evaluate_model(model, _table(request, payload, options, model, model.target.names), options)
+    parts = _parts(request, payload, options, model, model.target.names)
+    with using_temporary_files():
+        reply = evaluate_parts(model, parts, options)
     if options.record:
         record(service.store, name, version, reply)
     reply.model, reply.version = name, version
@@ -74,7 +82,7 @@ def compare(service: Service, request: Request, name: str) -> Comparison:
         message = f"Only version {min(models)} is there to compare. Name two different `versions`, or evaluate it."
         raise UnusableError("invalid_setting", message)
     last = [*models.values()][-1]
-    reply = compare_models(models, _table(request, payload, options, last, last.target.names), options)
+    reply = compare_models(models, payload.table(options, last.encoder, last.target.names), options)
     reply.model = name
     return reply
 
@@ -83,21 +91,25 @@ def compare(service: Service, request: Request, name: str) -> Comparison:
 def explain(service: Service, request: Request, ref: str) -> Explanations:
     """Show the training points and the columns behind each prediction."""
     name, version, model = service.models.get(ref)
-    payload, options = read_payload(ExplainOptions, request, may_be_one_row=True)
-    reply = explain_model(model, _table(request, payload, options, model), options)
+    payload, options = read_payload(ExplainOptions, request, model.encoder, may_be_one_row=True)
+    check_size(model, sum(part.n_rows for part in payload.parts(options, model.encoder)), options.top)
+    reply, *others = (explain_model(model, part, options) for part in _parts(request, payload, options, model))
+    for other in others:
+        reply.explanations += other.explanations
+        reply.notes += other.notes
     reply.model, reply.version = name, version
     return reply
 
 
-def _table(
+def _parts(
     request: Request, payload: Payload, options: ReadOptions, model: Model, targets: Sequence[str] = ()
-) -> Table:
-    table = payload.table(options, model.encoder, targets)
-    # Rows that `curl -d` ran together leave one number, or too many.
-    may_be_joined = table.width == 1 or table.width > len(model.encoder.names) + len(targets)
-    if may_be_joined and is_typed_line(request, payload.body):
-        table.notes.append(Note("one_line_body", f"The body is a single line, read as one row. {SENDING_A_FILE}"))
-    return table
+) -> Iterator[Table]:
+    for table in payload.parts(options, model.encoder, targets):
+        # Rows that `curl -d` ran together leave one number, or too many.
+        may_be_joined = table.width == 1 or table.width > len(model.encoder.names) + len(targets)
+        if may_be_joined and is_typed_line(request, payload.body):
+            table.notes.append(Note("one_line_body", f"The body is a single line, read as one row. {SENDING_A_FILE}"))
+        yield table
 
 
 def _prefers_csv(request: Request) -> bool:

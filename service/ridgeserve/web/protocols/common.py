@@ -10,8 +10,9 @@ from flask import Request, Response
 
 from ridgeserve.errors import RidgeserveError, TooLargeError, UnreadableError
 from ridgeserve.notes import Note
-from ridgeserve.operations.payloads import MOST_DECODED_BYTES, decode_json
+from ridgeserve.operations.payloads import decode_json
 from ridgeserve.settings.parsing import describe
+from ridgeserve.tables.limits import MOST_DECODED_BYTES
 from ridgeserve.tables.wording import listed
 from ridgeserve.web.requests import Settings, query_texts, read_body, settings_of
 
