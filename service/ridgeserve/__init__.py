@@ -19,7 +19,17 @@ from ridgeserve.errors import (
 
 if TYPE_CHECKING:
     from ridgeserve.client import Client
-    from ridgeserve.client.results import Comparison, CvReport, Drift, Evaluation, Explanations, Job, Model, Prediction
+    from ridgeserve.client.results import (
+        Comparison,
+        CvReport,
+        Drift,
+        Evaluation,
+        Explanations,
+        Job,
+        Model,
+        Prediction,
+        Suggestions,
+    )
     from ridgeserve.estimator import KernelClassifier, KernelRegressor
     from ridgeserve.notes import Note
 
@@ -43,6 +53,7 @@ __all__ = [
     "Prediction",
     "RequestTimeoutError",
     "RidgeserveError",
+    "Suggestions",
     "TooBusyError",
     "TooLargeError",
     "UnauthorizedError",

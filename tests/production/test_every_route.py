@@ -20,8 +20,8 @@ PREDICT = "|".join(
         r"POST /(preview|playground/(curve|boundaries))",
     ]
 )
-TRAIN = r"POST /v1/models/<ref>:explain|"
-TRAIN += r"\w+ /(cv|jobs(/<job_id>)?|models/<\w+>(/(train|append|import|export|explain|diagnostics|aliases/<alias>))?)"
+TRAIN = r"POST /v1/models/<ref>:explain|POST /models/<ref>/(append|suggest)|"
+TRAIN += r"\w+ /(cv|jobs(/<job_id>)?|models/<\w+>(/(train|import|export|explain|diagnostics|aliases/<alias>))?)"
 ROLES = [None, "predict", "train", "admin"]
 
 

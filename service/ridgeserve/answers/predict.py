@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ridgeserve.answers.gradient import gradients
 from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.errors import TooLargeError, UnusableError
 from ridgeserve.model.intervals import rows_needed
@@ -22,7 +23,7 @@ from ridgeserve.tables.wording import counted
 MOST_STD_WORK = 10**11
 # As Python numbers and then as JSON, this many outputs take about 50 MB.
 BLOCK_OUTPUTS = 400_000
-ROW_FIELDS = ("predictions", "lower", "upper", "std", "scores", "probabilities")
+ROW_FIELDS = ("predictions", "lower", "upper", "std", "scores", "probabilities", "gradients")
 
 
 class Outcomes(NamedTuple):
@@ -112,7 +113,8 @@ def predict(
     skip: bool = False,
     threshold: float | None = None,
     probabilities: bool = True,
-    watch: Callable[[Floats], None] | None = None,
+    gradient: bool = False,
+    watch: Callable[[Floats], None] = lambda features: None,
 ) -> Prediction:
     """`watch` is shown the features of the rows that were predicted."""
     target = model.target.with_threshold(threshold)
@@ -134,12 +136,13 @@ def predict(
             extras["probabilities"] = chances
     for name, values in extras.items():
         setattr(prediction, name, per_row(values))
+    if gradient:
+        prediction.gradients = gradients(model, model.expansion, outcomes.features)
     if outcomes.kept is not None:
         _leave_gaps(prediction, outcomes.kept, table.n_rows)
     if keep and table.n_rows:
         prediction.keep = {name: table.cells(name) for name in find_columns(table, keep, "keep")}
-    if watch and len(outcomes.features):
-        watch(outcomes.features)
+    watch(outcomes.features)
     return prediction
 
 

@@ -76,6 +76,7 @@ def _in_one_line(error: click.UsageError, ctx: click.Context) -> click.UsageErro
         predicting.evaluate,
         predicting.compare,
         predicting.explain,
+        predicting.suggest,
         monitoring.drift,
         monitoring.evaluations,
         catalog.models,

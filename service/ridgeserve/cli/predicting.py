@@ -58,3 +58,20 @@ def explain(session: Session, ref: str, file: "Upload", settings: dict[str, Any]
     """Show the features and training rows behind each prediction."""
     reply = session.api.json("POST", "models", ref, "explain", query=settings, body=file)
     session.answer(reply, views.explanations)
+
+
+@click.command(cls=WithSettings, settings="SuggestOptions")
+@click.argument("ref")
+@click.argument("file", type=UploadedFile(), required=False)
+@with_session
+def suggest(session: Session, ref: str, file: "Upload | None", settings: dict[str, Any]) -> None:
+    """Show the rows to try next: from the candidates in FILE, or else within ranges.
+
+    Give --ranges once for each column: --ranges heat=150,220 --ranges flour=rye,wheat.
+    """
+    given = (text.rpartition("=") for text in settings.pop("ranges", ()))
+    ranges = {name: values.split(",") for name, _, values in given}
+    if ranges and file is not None:
+        raise click.UsageError("Give either FILE or --ranges.")
+    body = {"ranges": ranges} if file is None else file
+    session.answer(session.api.json("POST", "models", ref, "suggest", query=settings, body=body), views.suggestions)

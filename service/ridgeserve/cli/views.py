@@ -139,6 +139,11 @@ def explanations(reply: Json) -> None:
             output.table([{"index": None, "target": None, **point} for point in explanation["points"]])
 
 
+def suggestions(reply: Json) -> None:
+    found = zip(reply["rows"], reply["predictions"], reply["lower"], reply["upper"], strict=True)
+    output.table([{**row, "(prediction)": mean, "(lower)": low, "(upper)": high} for row, mean, low, high in found])
+
+
 def job(reply: Json) -> None:
     times = {moment: local_time(reply.get(f"{moment}_at")) for moment in ("created", "started", "finished")}
     error = (reply["error"] or {}).get("message")

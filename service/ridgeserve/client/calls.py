@@ -13,7 +13,7 @@ from ridgeserve.client.connection import RETRIES, Connection, Json
 from ridgeserve.client.files import replacing, uploading
 from ridgeserve.client.progress import Progress, progress_bar
 from ridgeserve.client.publishing import document_for
-from ridgeserve.client.requests import table_request
+from ridgeserve.client.requests import plain_setting, table_request
 from ridgeserve.client.results import (
     Comparison,
     CvReport,
@@ -24,6 +24,7 @@ from ridgeserve.client.results import (
     Model,
     Prediction,
     RecordedEvaluation,
+    Suggestions,
 )
 from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
 
@@ -109,6 +110,13 @@ class Client:
     def explain(self, ref: str, data: Any, **options: Any) -> Explanations:
         """The columns and the `top` training rows behind each prediction."""
         return self._typed(self._score(ref, "explain", data, None, options), Explanations)
+
+    def suggest(self, ref: str, data: Any = None, **options: Any) -> Suggestions:
+        """The `count` rows to try next for a `goal`: from the candidates in `data`, or else within `ranges`."""
+        if data is not None:
+            return self._typed(self._score(ref, "suggest", data, None, options), Suggestions)
+        body = {name: plain_setting(value) for name, value in options.items()}
+        return self._typed(self._api.json("POST", "models", ref, "suggest", body=body), Suggestions)
 
     def evaluate(self, ref: str, data: Any, y: Any = None, **options: Any) -> Evaluation:
         """The error on rows whose targets are in `data`, or in `y`."""

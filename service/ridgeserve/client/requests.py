@@ -27,7 +27,7 @@ def table_request(data: Any, y: Any, settings: Json, *, trains: bool = False) ->
         from ridgeserve.client.payloads import payload  # NumPy and Arrow load only for data in memory
 
         data, settings = payload(data, y, settings, trains=trains)
-    values = {name: _plain(value) for name, value in settings.items() if value is not None}
+    values = {name: plain_setting(value) for name, value in settings.items() if value is not None}
     if isinstance(data, dict):
         for name in values.keys() & {"X", "rows"}:
             raise UnusableError("unknown_setting", f"There is no setting `{name}`. Give the data as `data`.")
@@ -49,12 +49,14 @@ def _spelt_for_service(settings: Json, y: Any) -> Json:
     return spelt
 
 
-def _plain(value: Any) -> Any:
+def plain_setting(value: Any) -> Any:
     """NumPy's values become Python's. NaN becomes a word, since JSON's null would pass for a setting left out."""
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes | dict):
-        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {str(name): plain_setting(each) for name, each in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return list(map(plain_setting, value))
     is_json = isinstance(value, str | int | None) or (isinstance(value, float) and isfinite(value))
     return value if is_json else str(value)
 

@@ -239,6 +239,19 @@ class Explanations(Result, frozen=True, kw_only=True):
     notes: list[Note]
 
 
+class Suggestions(Result, frozen=True, kw_only=True):
+    """The most promising first. `index` gives their places among the candidates."""
+
+    model: str
+    version: int
+    rows: list[dict[str, Any]]
+    index: list[int] | None = None
+    predictions: list[float]
+    lower: list[float]
+    upper: list[float]
+    notes: list[Note]
+
+
 class JobProgress(Result, frozen=True, kw_only=True):
     stage: str
     fraction: float

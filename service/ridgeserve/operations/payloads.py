@@ -111,6 +111,14 @@ def _batches(raw: msgspec.Raw) -> Iterator[list[Any]]:
         raise _not_json(error) from None
 
 
+def settings_alone(body: Body) -> dict[str, Any] | None:
+    """The settings in a JSON object that has no rows."""
+    fields = _json_object(_bytes_of(body), _UNDECODED)
+    if fields is None or "X" in fields or "rows" in fields or ("ranges" not in fields and is_pandas(_kinds(fields))):
+        return None
+    return {name: decode_json(raw) for name, raw in fields.items()}
+
+
 class Upload(NamedTuple):
     """What a training request says, without its data having been decoded. `lists` names the data's keys."""
 

@@ -148,6 +148,7 @@ class RowOptions(ReadOptions, kw_only=True, frozen=True):
 class PredictOptions(RowOptions, kw_only=True, frozen=True):
     interval: Annotated[_Share | None, _about("The level of a prediction interval, such as 0.9.")] = None
     std: Annotated[bool, _about("Whether to add the Gaussian-process standard deviation.")] = False
+    gradient: Annotated[bool, _about("Whether to add each numeric column's slope, in its own units.")] = False
     keep: Annotated[_Columns, _columns("Input columns to copy into the reply.")] = None
     threshold: _Threshold = None
     probabilities: Annotated[bool, _about("Whether a classifier adds scores and probabilities; true by default.")] = (
@@ -178,6 +179,21 @@ class CompareOptions(EvaluateOptions, kw_only=True, frozen=True):
         _about("Version numbers or aliases; by default the newest, and the serving one or else the one before."),
     ] = None
     metric: Annotated[Metric | None, _about("What to compare by; by default what the last was tuned by.")] = None
+
+
+_Cell = bool | int | float | str
+
+
+class SuggestOptions(RowOptions, kw_only=True, frozen=True):
+    goal: Annotated[Literal["maximize", "minimize"], _about("Either maximize, the default, or minimize.")] = "maximize"
+    count: Annotated[int, Meta(ge=1, le=100, description="How many different rows to suggest; 1 by default.")] = 1
+    ranges: Annotated[
+        dict[str, _Cell | Annotated[list[_Cell], _SOME]] | None,
+        _about("By column: its least and greatest number, its choices or its one value; by default those seen."),
+    ] = None
+    output: Annotated[str | None, _about("The target to improve; by default the first.")] = None
+    interval: Annotated[_Share, _about("The level of the prediction intervals; 0.9 by default.")] = 0.9
+    seed: Annotated[int, Meta(ge=0, lt=2**32, description="Seeds the search; 0 by default.")] = 0
 
 
 class DiagnosticsOptions(msgspec.Struct, frozen=True):

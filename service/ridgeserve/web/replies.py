@@ -90,11 +90,18 @@ def _result_columns(part: Prediction, targets: tuple[str, ...]) -> Iterator[tupl
         if part.classes is None:
             labels: Any = targets if len(targets) > 1 else ()
         else:
-            labels = part.classes if field == "probabilities" or (field == "scores" and len(part.classes) > 2) else ()
-        if not labels:
-            yield name, values
-        for index, label in enumerate(labels):
-            yield f"{name}_{_as_text(label)}", [row and row[index] for row in values]
+            labels = (
+                part.classes if field == "probabilities" or (field != "predictions" and len(part.classes) > 2) else ()
+            )
+        series = {name: values}
+        if field == "gradients":
+            columns: dict[str, Any] = next(filter(None, values), {})
+            series = {f"gradient_{column}": [row and row[column] for row in values] for column in columns}
+        for title, cells in series.items():
+            if not labels:
+                yield title, cells
+            for index, label in enumerate(labels):
+                yield f"{title}_{_as_text(label)}", [row and row[index] for row in cells]
 
 
 def _note_cells(part: Prediction, first_row: int, told: set[str]) -> list[str]:

@@ -62,6 +62,7 @@ class Service:
                 skip=skip,
                 threshold=options.threshold,
                 probabilities=options.probabilities,
+                gradient=options.gradient,
                 watch=partial(self.traffic.note, served),
             )
         prediction.model, prediction.version = served.name, served.version

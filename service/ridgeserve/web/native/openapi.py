@@ -27,9 +27,10 @@ _TRAINING_EXAMPLE = {
     "rows": [{"area": area, "price": 3 * area + 20} for area in (40, 55, 70, 90, 120)],
     "target": "price",
 }
-_EXAMPLES = {"predict": {"rows": [{"area": 65}]}, "evaluate": {"rows": [{"area": 65, "price": 210}]}}
+_EXAMPLES: dict[str, Json] = {"predict": {"rows": [{"area": 65}]}, "evaluate": {"rows": [{"area": 65, "price": 210}]}}
 _EXAMPLES |= dict.fromkeys(("explain", "drift"), _EXAMPLES["predict"])
 _EXAMPLES |= dict.fromkeys(("append", "compare"), _EXAMPLES["evaluate"])
+_EXAMPLES["suggest"] = {"goal": "maximize", "count": 3, "ranges": {"area": [50, 100]}}
 _PATH_PARTS = {"ref": "A model's name, name@3 or name@staging.", "name": "A model's name."}
 
 
@@ -116,7 +117,7 @@ def _table_content(route: Route, schemas: _Schemas) -> Json:
     form = {"type": "object", "properties": {"file": _FILE} | settings, "required": ["file"]}
     return {
         "application/json": {
-            "schema": beside | {"anyOf": [{"required": ["X"]}, {"required": ["rows"]}]},
+            "schema": beside | ({"anyOf": [{"required": ["X"]}, {"required": ["rows"]}]} if "rows" in example else {}),
             "examples": {"houses": {"value": example}},
         },
         "text/csv": {"schema": _FILE},

@@ -11,21 +11,23 @@ from ridgeserve.answers.evaluate import evaluate_parts
 from ridgeserve.answers.explain import check_size
 from ridgeserve.answers.explain import explain as explain_model
 from ridgeserve.answers.predict import in_blocks
+from ridgeserve.answers.suggest import Suggestions
+from ridgeserve.answers.suggest import suggest as suggest_rows
 from ridgeserve.errors import ForbiddenError, UnusableError
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Evaluation, Explanations, Prediction
 from ridgeserve.notes import Note
 from ridgeserve.operations.catalog import versions_to_compare
 from ridgeserve.operations.evaluations import record
-from ridgeserve.operations.payloads import Payload
+from ridgeserve.operations.payloads import Payload, open_payload, settings_alone
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
-from ridgeserve.settings.spec import CompareOptions, ExplainOptions, PredictOptions, RecordingOptions
+from ridgeserve.settings.spec import CompareOptions, ExplainOptions, PredictOptions, RecordingOptions, SuggestOptions
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.access import has_role
 from ridgeserve.web.environ import using_temporary_files
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
-from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload
+from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload, read_table_request, settings_of
 from ridgeserve.web.routes import Routes
 
 routes = Routes(tag="predicting", takes_table=True)
@@ -97,6 +99,21 @@ def explain(service: Service, request: Request, ref: str) -> Explanations:
     for other in others:
         reply.explanations += other.explanations
         reply.notes += other.notes
+    reply.model, reply.version = name, version
+    return reply
+
+
+@routes.add("POST", "/models/{ref}/suggest", "train", query=(SuggestOptions,), replies={200: Suggestions})
+def suggest(service: Service, request: Request, ref: str) -> Suggestions:
+    """Give the rows to try next. They are picked from the rows that are sent, or else found within `ranges`."""
+    name, version, model = service.models.get(ref)
+    body, texts = read_table_request(request)
+    if (settings := settings_alone(body)) is not None:
+        reply = suggest_rows(model, None, settings_of(SuggestOptions, texts, settings))
+    else:
+        payload = open_payload(body)
+        options = settings_of(SuggestOptions, texts, payload.settings)
+        reply = suggest_rows(model, payload.table(options, model.encoder), options)
     reply.model, reply.version = name, version
     return reply
 

@@ -95,6 +95,8 @@ def infer(service: Service, request: Request, ref: str) -> Response:
     options, notes = settings_among(PredictOptions, request, asked.parameters or {})
     if options.keep:
         raise UnusableError("unsupported", "This protocol has no place for `keep`. Rows come back in their order.")
+    if options.gradient:
+        raise UnusableError("unsupported", "This protocol has no place for `gradient`. Use /models/{ref}/predict.")
     if any(output.name == "std" for output in asked.outputs or ()):
         options = msgspec.structs.replace(options, std=True)
     prediction = service.predict(served, table_of(asked, binary, served.model.encoder.names, options), options)

@@ -47,6 +47,7 @@ class Scores(msgspec.Struct, omit_defaults=True):
     upper: list[Any] | None = None
     std: list[Any] | None = None
     keep: dict[str, list[Any]] | None = None
+    gradients: list[Any] | None = None
 
 
 # The fields of a Route that scores.
@@ -79,7 +80,7 @@ def read_json(
 def score(service: Service, served: LoadedModel, table: Table, options: ScoringOptions, notes: list[Note]) -> Response:
     prediction = service.predict(served, table, options)
     rows = outputs.rows_of(options.output, prediction, served.model)
-    scores = Scores(rows, prediction.lower, prediction.upper, prediction.std, prediction.keep)
+    scores = Scores(rows, prediction.lower, prediction.upper, prediction.std, prediction.keep, prediction.gradients)
     return with_notes(json_reply(scores), notes + prediction.notes)
 
 
