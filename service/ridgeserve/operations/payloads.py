@@ -22,6 +22,9 @@ from ridgeserve.tables.wording import quoted
 Body = bytes | BinaryIO
 Form = Literal["json", "file"]
 
+# Most small bodies make one part, so that all of a column shows how its dates and numbers are spelt.
+SMALL_BODY_ROWS = 200_000
+
 _OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=\{)")
 _VALUES = msgspec.json.Decoder(dict[str, Any])
 _UNDECODED = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -48,9 +51,10 @@ class Payload(NamedTuple):
         """The table, as one or more parts that each fit in memory. `also` names columns besides the model's."""
         width = len(encoder.names) if encoder else None
         if self.data is None:
-            file = io.BytesIO(self.body) if isinstance(self.body, bytes) else self.body
-            parts = read_parts(file, options, known=(*(encoder.names if encoder else ()), *also))
-            return map(_within_limit, parts) if isinstance(self.body, bytes) else parts
+            known = (*(encoder.names if encoder else ()), *also)
+            if not isinstance(self.body, bytes):
+                return read_parts(self.body, options, known=known)
+            return map(_within_limit, read_parts(io.BytesIO(self.body), options, known=known, rows=SMALL_BODY_ROWS))
         if isinstance(self.data.get("X", self.data.get("rows")), msgspec.Raw):
             return in_order(_json_parts(self.data, options, width))
         return iter([table_from(self.data, options, width)])

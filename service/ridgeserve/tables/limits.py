@@ -8,7 +8,7 @@ from ridgeserve.errors import TooLargeError
 MAX_SHEET_CELLS = 30_000_000
 # A part of a file has at most this many cells, and about this much text.
 _PART_CELLS = 1_000_000
-PART_BYTES = 16 * 2**20
+PART_BYTES = 6 * 2**20
 # One line of text, or one JSON value that has to be decoded whole.
 MOST_DECODED_BYTES = 256 * 2**20
 

@@ -38,7 +38,7 @@ def read_file(source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, 
 
 
 def read_parts(
-    file: BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = (), rows: int = 200_000
+    file: BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = (), rows: int = 50_000
 ) -> Iterator[Table]:
     """The table that `read_file` gives, as one or more parts of at most `rows` rows. The first has the notes.
 

@@ -82,11 +82,11 @@ def _lines(text: Text, options: ReadOptions) -> Iterator[Line]:
 
 
 def _next_lines(lines: Iterator[Line], count: int) -> Iterator[Line]:
-    """Fewer if they are long. Decoded, they take several times the room of their text."""
+    """Fewer if they are long."""
     size = 0
     for line in islice(lines, count):
         yield line
-        if (size := size + line[2]) > PART_BYTES // 4:
+        if (size := size + line[2]) > PART_BYTES:
             return
 
 

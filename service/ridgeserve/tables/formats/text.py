@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import BinaryIO, TextIO
 
 from ridgeserve.errors import UnreadableError
@@ -35,7 +36,9 @@ class Text:
                 check_decoded(len(piece))
                 # This may be the first half of \r\r\n.
                 piece += reader.readline(MOST_DECODED_BYTES) if piece.endswith("\r") else ""
-                yield piece.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+                if "\r" in piece:
+                    piece = piece.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+                yield piece.removeprefix("\ufeff")
 
     @contextmanager
     def _reader(self) -> Iterator[TextIO]:
@@ -55,8 +58,7 @@ class Text:
 
     def lines(self) -> Iterator[str]:
         """Each ends in a line feed, the last one too."""
-        for piece in self.pieces():
-            yield from io.StringIO(piece if piece.endswith("\n") else piece + "\n")
+        return chain.from_iterable(io.StringIO(text if text.endswith("\n") else text + "\n") for text in self.pieces())
 
 
 def _detect(data: bytes) -> str:

@@ -47,7 +47,7 @@ def from_batches(
     """The parts of a long list of records, or of an `X`. A key that a whole part lacks is still a column of it."""
     keys: dict[str, None] = {}
     for batch in batches() if are_records else ():
-        keys |= dict.fromkeys(chain.from_iterable(row for row in batch if isinstance(row, dict)))
+        keys |= dict.fromkeys(chain.from_iterable(filter(dict.__instancecheck__, batch)))
         check_shape(1, len(keys))
     start, length = 0, None
     for batch in batches():
