@@ -12,3 +12,4 @@ if __name__ == "__main__":
     for name, count in sorted(counts.items()):
         print(f"{name}: {count}")
     print("Every acknowledged version loads, every acknowledged job ended, and none made two versions.")
+    print("No append lost or repeated a row, and `prod` is where the last promotion put it.")

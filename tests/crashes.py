@@ -1,4 +1,4 @@
-"""Kills parts of a real service at random while it trains, promotes and deletes, then checks what it promised."""
+"""Kills parts of a real service at random while it trains, appends, promotes and deletes; then checks its promises."""
 
 import os
 import random
@@ -17,16 +17,21 @@ from tests.services import Served, eventually, ok
 VICTIMS = ("web worker", "training worker", "fit", "everything")
 FLAGS = ("--lease-seconds", 1)
 FEATURES = np.linspace(0, 1, 700).tolist()
+APPENDED_ROWS, APPENDS_A_MODEL = 24, 10
 
 
 class User(threading.Thread):
-    """Each job trains a model that predicts the job's own number, so every version can be traced to its job."""
+    """Each job trains a model that predicts the job's own number, so every version can be traced to its job.
+
+    Beside that, it grows other models by appends, which carry the number as a tag and are promoted if better.
+    """
 
     def __init__(self, url, seed):
         super().__init__(daemon=True)
         self.url, self.random, self.stop = url, random.Random(seed), threading.Event()
         self.jobs, self.versions, self.deleted, self.maybe_deleted = {}, {}, set(), set()
         self.promotions = [None]
+        self.appends, self.grown = {}, []
         self.surprises = []
 
     def run(self):
@@ -37,6 +42,7 @@ class User(threading.Thread):
                 try:
                     self.train(number)
                     self.promote_or_delete()
+                    self.append(number)
                 except httpx.TransportError:
                     time.sleep(0.05)
 
@@ -53,6 +59,17 @@ class User(threading.Thread):
             self.jobs[job["id"]] = number
         if job.get("status") == "succeeded":
             self.versions[job["result"]["version"]] = number
+
+    def append(self, number):
+        X = [self.random.random() for _ in range(APPENDED_ROWS)]
+        body = {"X": X, "y": [self.random.gauss(x, 1) for x in X], "tags": [str(number)], "promote": "if_better"}
+        if len(self.appends) >= APPENDS_A_MODEL * len(self.grown):
+            first = self.call("POST", f"/models/grown{number}/train", json=body | {"gamma": 1, "lambda": 1}).json()
+            self.grown += [f"grown{number}"] * (first.get("status") == "succeeded")
+        else:
+            path = f"/models/{self.grown[-1]}@latest/append?wait={self.random.choice([0, 0, 5])}"
+            if "id" in (job := self.call("POST", path, json=body).json()):
+                self.appends[job["id"]] = str(number)
 
     def promote_or_delete(self):
         if not (standing := sorted(set(self.versions) - self.maybe_deleted)):
@@ -119,6 +136,7 @@ def _check(service, user):
             )
             for entry in listed
         }
+        appends = _check_appends(http, user)
     promised = user.versions | {job["result"]["version"]: user.jobs[job["id"]] for job in jobs if job["result"]}
     assert promised
     assert user.surprises == []
@@ -130,4 +148,24 @@ def _check(service, user):
     assert len(set(made_by.values())) == len(made_by), "a job made two versions"
     assert set(made_by.values()).isdisjoint(user.jobs[job["id"]] for job in jobs if job["status"] == "failed")
     assert next((entry["version"] for entry in listed if entry["aliases"]), None) in user.promotions
-    return Counter(f"jobs {(job['error'] or {}).get('code', 'succeeded')}" for job in jobs)
+    return Counter(f"jobs {(job['error'] or {}).get('code', 'succeeded')}" for job in jobs) + appends
+
+
+def _check_appends(http, user):
+    made_by, counts = {}, Counter()
+    for name in user.grown:
+        versions, prod = ok(http.get(f"/models/{name}/versions"))["versions"], None
+        for count, entry in enumerate(versions, 1):
+            assert (entry["rows"], entry["lineage"]["parent"]) == (count * APPENDED_ROWS, count - 1 or None)
+            assert made_by.setdefault(entry["lineage"]["tags"][0], entry) is entry, "an append made two versions"
+            assert entry["promotion"]["serving"] == prod
+            prod = entry["version"] if entry["promotion"]["promoted"] else prod
+            counts["promoted" if entry["promotion"]["promoted"] else "not promoted"] += 1
+            ok(http.post(f"/models/{name}@{entry['version']}/predict", json={"X": [0]}))
+        assert ok(http.get(f"/models/{name}@prod"))["version"] == prod
+    for job_id, tag in user.appends.items():
+        job = ok(http.get(f"/jobs/{job_id}"))
+        assert (job["result"] or {}).get("version") == made_by.get(tag, {}).get("version")
+        assert job["status"] == "succeeded" or job["error"]["code"] in ("worker_lost", "out_of_memory")
+        counts[f"appends {(job['error'] or {}).get('code', 'succeeded')}"] += 1
+    return counts

@@ -61,7 +61,7 @@ def test_parts_may_be_saved_in_different_ways(api, target):
 
 
 def test_rows_that_do_not_fit_are_refused_and_make_no_version(api):
-    trained(api, params=RBF, content="a,b,y\n1,2,3\n2,3,5\n4,1,5\n")
+    trained(api, params=RBF, content="a,b,y\n1,2,3\n2,3,5\nlost,6,\n4,1,5\n")
     refused(api.post("/models/m/append", content="a,y\n1,2\n"), 422, "'b'")
     refused(api.post("/models/m/append", content="a,b\n1,2\n"), 422, "'y'")
     refused(api.post("/models/m/append", content="a,b,y\n1,2,3\n1,two,3\n"), 422, "'two'", "line 3")

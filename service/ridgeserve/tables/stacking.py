@@ -34,7 +34,7 @@ def _plain(column: Column, raw: RawColumn) -> Values:
         return [None if x != x else format_date(x, column.offset) for x in values.tolist()]
     if kind == "boolean":
         return [None if x != x else bool(x) for x in values.tolist()]
-    return [None if raw.marks.hides_category(cell) else cell for cell in raw.cells.given()]
+    return [None if x != x else cell for x, cell in zip(values.tolist(), raw.cells.given(), strict=True)]
 
 
 def stacked(first: Table, parts: Sequence[Mapping[str, Values]], encoder: Encoder) -> Table:

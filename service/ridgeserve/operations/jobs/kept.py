@@ -1,6 +1,6 @@
 """What a stored version has kept, as a job's process reads it: its model and its training table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -11,6 +11,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.model import artifact
 from ridgeserve.model.model import Model
 from ridgeserve.model.truth import class_numbers, read_values, spelling, usable_rows
+from ridgeserve.notes import Note
 from ridgeserve.operations.catalog import Kept
 from ridgeserve.operations.payloads import read_upload
 from ridgeserve.settings.plan import AUTO
@@ -74,40 +75,42 @@ def joined_table(blobs: Blobs, model: Model, parts: Sequence[Part]) -> tuple[Tab
     """The rows of all parts, and the first one's settings, held to the model's columns and task."""
     first, spec = read_part(blobs, parts[0])
     sides = {name: column for name in SIDE_COLUMNS if (column := side_column(first, getattr(spec, name), name))}
-    columns, table = [_columns(first, Spec(), model, sides)], first
+    columns, notes = _columns(first, Spec(), model, sides)
+    pieces = [columns]
     for part in parts[1:]:
-        table, options = read_part(blobs, part, first.names, len(model.encoder.names))
-        columns.append(_columns(table, options, model, sides))
-    whole = stacked(first, columns, model.encoder)
-    whole.notes += table.notes
+        columns, notes = _columns(*read_part(blobs, part, first.names, len(model.encoder.names)), model, sides)
+        pieces.append(columns)
+    whole = stacked(first, pieces, model.encoder)
+    whole.notes += notes
     unused = [name for name in first.names if name not in {*model.encoder.names, *model.target.names, *sides.values()}]
     unused += [sides["time"]] if "time" in sides and sides["time"] not in model.encoder.names else []
     pinned = {"target": list(model.target.names), "task": model.target.task, "ignore": unused or None}
     return whole, msgspec.structs.replace(spec, **pinned)
 
 
-def _columns(table: Table, options: Spec, model: Model, sides: dict[str, str]) -> dict[str, Values]:
-    """Under the names that they have in the first part."""
+def _columns(table: Table, options: Spec, model: Model, sides: dict[str, str]) -> tuple[dict[str, Values], list[Note]]:
+    """The usable rows' columns, under the names that they have in the first part, and the notes on reading them."""
     if not table.n_rows:
         raise UnusableError("empty_table", "There are no rows to append. Send at least one, with its target.")
     if not (options.target or options.weights):
         table = model.encoder.with_training_names(table)
-    targets, columns = find_targets(model, table, options.target), dict[str, Values]()
-    usable_rows(table, targets, None, bool(model.target.classes), model.target.classes)
+    targets, classes, own = find_targets(model, table, options.target), model.target.classes, {}
     for setting in SIDE_COLUMNS:
-        own = side_column(table, getattr(options, setting), setting)
+        named = side_column(table, getattr(options, setting), setting)
         if setting in sides:
-            columns[sides[setting]] = _SIDE_READERS[setting](table, own or table.find(sides[setting], setting))
-        elif own:
+            own[setting] = named or table.find(sides[setting], setting)
+        elif named:
             message = f"This model was trained without `{setting}`. Leave it out, or train on the whole table with it."
             raise UnusableError("unused_setting", message)
-    if classes := model.target.classes:
+    table, _, dropped = usable_rows(table, targets, own.get("weights"), bool(classes), classes)
+    columns = {sides[setting]: _SIDE_READERS[setting](table, name) for setting, name in own.items()}
+    if classes:
         labels = read_labels(table, targets[0], classes)
         numbered = zip(labels, class_numbers(labels, classes), strict=True)
-        columns[model.target.names[0]] = [label if label is None or at < 0 else classes[at] for label, at in numbered]
+        columns[model.target.names[0]] = [label if at < 0 else classes[at] for label, at in numbered]
     else:
         columns |= dict(zip(model.target.names, np.transpose(read_values(table, targets)), strict=True))
-    return columns | plain_columns(table, model.encoder)
+    return columns | plain_columns(table, model.encoder), table.notes + dropped
 
 
 def _read_groups(table: Table, name: str) -> Values:
@@ -115,4 +118,8 @@ def _read_groups(table: Table, name: str) -> Values:
     return [label if isinstance(label, str | None) else spelling(label) for label in read_labels(table, name)]
 
 
-_SIDE_READERS = {"weights": read_numbers, "groups": _read_groups, "time": read_order}
+_SIDE_READERS: dict[str, Callable[[Table, str], Values]] = {
+    "weights": read_numbers,
+    "groups": _read_groups,
+    "time": read_order,
+}

@@ -29,9 +29,7 @@ def drift(service: Service, request: Request, ref: str) -> Drift:
     name, version, model = service.models.get(ref)
     payload, options = read_payload(RowOptions, request, model.encoder, may_be_one_row=True)
     tables = payload.parts(options, model.encoder)
-    return msgspec.structs.replace(
-        drift_of_tables(model, tables, options.on_error == "skip"), model=name, version=version
-    )
+    return msgspec.structs.replace(drift_of_tables(model, tables, options.skips), model=name, version=version)
 
 
 @routes.add("GET", "/models/{ref}/drift", "predict", query=(Period,), replies={200: Drift})
