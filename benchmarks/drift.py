@@ -20,7 +20,7 @@ from ridgeserve.training import train
 from ridgeserve.web.app import app_for
 from tests.services import in_process, ok
 
-TURNS, REQUESTS = 800, 100
+TURNS, REQUESTS, REQUESTS_A_SECOND = 800, 100, 4_000
 TABLES, TRIALS = 60, 3
 TRAINING_ROWS = (100, 300)
 SAMPLE_ROWS = (1, 5, 30, 500, 20_000)
@@ -54,7 +54,7 @@ def cost_of_watching() -> float:
             started = time.process_time()
             for _ in range(REQUESTS):
                 apps[name](environ | {"wsgi.input": io.BytesIO(body.encode())}, lambda *_: None)
-            if turn * REQUESTS % traffic.MOST_ROWS == 0:
+            if turn * REQUESTS % REQUESTS_A_SECOND == 0:
                 services[name].traffic.flush()
             seconds[name] += time.process_time() - started
         assert services["with"].traffic.drift(services["with"].models.get("m"), 0).rows == TURNS * REQUESTS

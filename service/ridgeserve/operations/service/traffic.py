@@ -20,7 +20,7 @@ from ridgeserve_store import Store, StoreError, Summary
 
 FLUSH_SECONDS = 1.0
 # Between two flushes a version's rows are only counted past these, which bounds both memory and work.
-MOST_ROWS, MOST_VALUES = 4_000, 1_000_000
+MOST_REQUESTS, MOST_ROWS, MOST_VALUES = 1_000, 4_000, 1_000_000
 SCRAPED_SECONDS, MOST_SCRAPED = 24 * 3600, 50
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Traffic:
             pending, rows = self._pending.get(served) or self._start(served, features.shape[1]), len(features)
             pending.rows += rows
             pending.last_at = time.monotonic()
-            if pending.room > 0:
+            if pending.room > 0 and len(pending.features) < MOST_REQUESTS:
                 pending.features.append(features if rows <= pending.room else _some(features, pending.room))
                 pending.room -= rows
 
