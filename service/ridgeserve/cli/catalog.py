@@ -1,5 +1,6 @@
 """The commands that look at and change the stored models."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,7 @@ def models(session: Session, ref: str | None, versions: bool, tags: tuple[str, .
         raise click.UsageError("--versions needs a model's name.")
     query = {"tag": list(tags)} if tags else None
     if ref is None:
-        session.answer(session.api.json("GET", "models", query=query), views.model_list)
+        session.answer(session.api.json("GET", "models", query=query), partial(views.model_list, filtered=bool(tags)))
     elif versions or tags:
         session.answer(session.api.json("GET", "models", ref, "versions", query=query), views.version_list)
     else:

@@ -71,7 +71,7 @@ def suggest(session: Session, ref: str, file: "Upload | None", settings: dict[st
     """
     given = (text.rpartition("=") for text in settings.pop("ranges", ()))
     ranges = {name: values.split(",") for name, _, values in given}
-    if ranges and file is not None:
-        raise click.UsageError("Give either FILE or --ranges.")
+    if "" in ranges or (ranges and file is not None):
+        raise click.UsageError("Give either FILE, or --ranges as COLUMN=VALUES.")
     body = {"ranges": ranges} if file is None else file
     session.answer(session.api.json("POST", "models", ref, "suggest", query=settings, body=body), views.suggestions)

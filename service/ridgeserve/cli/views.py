@@ -30,9 +30,10 @@ def model(reply: Json) -> None:
         _largest(reply["importances"], "importance")
 
 
-def model_list(reply: Json) -> None:
+def model_list(reply: Json, filtered: bool = False) -> None:
     if not reply["models"]:
-        output.say("There are no models yet. Train one with `ridgeserve train NAME FILE`.")
+        advice = "There are no models yet. Train one with `ridgeserve train NAME FILE`."
+        output.say("No serving version has these tags." if filtered else advice)
         return
     output.table(
         [
