@@ -73,7 +73,9 @@ class Served:
         found = []
         for process in psutil.Process(self.process.pid).children(recursive=True):
             with suppress(psutil.Error):
-                found += [process] * (part in process.cmdline())
+                # A spawned job's command line is its own.
+                is_job = "--multiprocessing-fork" in process.cmdline()
+                found += [process] * (part in (process.parent() if is_job else process).cmdline())
         return found
 
     def __enter__(self):

@@ -1,7 +1,9 @@
 """Versions, aliases, jobs, export and import."""
 
 import copy
+import os
 import random
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -161,3 +163,17 @@ def test_a_corrupted_artifact_harms_no_other_model(api, tmp_path):
     add(api, 2, "other")
     refused(api.post("/models/harmed/predict", json={"X": [0]}), 503, "harmed@1", "checksum")
     assert answer(api, "other") == 2
+
+
+def test_a_large_model_loads_where_dev_fd_shares_its_offset(api, monkeypatch):
+    """As on macOS, where opening /dev/fd/N is dup(N)."""
+    real = open
+
+    def sharing(path, *arguments, **options):
+        return real(os.dup(int(path[8:])) if str(path).startswith("/dev/fd/") else path, *arguments, **options)
+
+    ok(api.post("/models/m/train?target=species&gamma=0.1", content=PENGUINS.read_bytes()))
+    monkeypatch.setattr(artifact, "MAPPED_BYTES", 0)
+    monkeypatch.setattr(artifact, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("builtins.open", sharing)
+    assert ok(api.post("/models/m/evaluate", content=PENGUINS.read_bytes()))["accuracy"] > 0.95

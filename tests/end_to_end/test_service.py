@@ -100,6 +100,18 @@ def test_a_fit_that_dies_fails_its_job_alone(service, cause, code):
     ok(service.http.post("/models/after/train", json=QUICK))
 
 
+def test_a_model_that_is_deleted_while_it_trains_stays_deleted(service):
+    ok(service.http.post("/models/gone/train", json=QUICK))
+    _, fit = start_endless(service, "gone")
+    waiting = [ok(service.http.post("/models/gone/train?wait=0", json=QUICK), 202) for _ in range(2)]
+    assert [job["queue_position"] for job in waiting] == [1, 2]
+    ok(service.http.delete("/models/gone"))
+    ok(service.http.post("/models/next/train", json=QUICK))
+    assert has_ended(fit)
+    assert {job_of(service, job["id"])["status"] for job in waiting} == {"cancelled"}
+    refused(service.http.get("/models/gone"), 404)
+
+
 def test_a_killed_worker_takes_its_fit_along_and_the_job_is_tried_again(service):
     job_id, fit = start_endless(service)
     service.processes("worker")[0].kill()

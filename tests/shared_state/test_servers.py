@@ -123,3 +123,31 @@ def test_a_wrong_secret_key_is_not_repeated(place, monkeypatch):
         with pytest.raises(Unavailable, match="AWS_SECRET_ACCESS_KEY") as caught:
             Store(*place)
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_connections_to_a_server_that_became_read_only_are_dropped(place):
+    with place.open() as store:
+        with store.database.reading() as connection:
+            connection.exec_driver_sql("SET default_transaction_read_only = on")
+            connection.commit()
+        assert store.catalog.add("m", BLOB, {}).number == 1
+
+
+def test_a_refused_write_ends_every_connection(place):
+    def backend():
+        with store.database.reading() as connection:
+            return connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+
+    with place.open() as store:
+        before = backend()
+        with pytest.raises(Unavailable, match="read-only"), store.database.reading() as connection:
+            connection.exec_driver_sql("SET TRANSACTION READ ONLY; DELETE FROM jobs")
+        assert backend() != before
+
+
+def test_libpqs_variables_are_obeyed(place, monkeypatch):
+    monkeypatch.setenv("PGCONNECT_TIMEOUT", "7")
+    monkeypatch.setenv("PGAPPNAME", "mine")
+    with place.open() as store, store.database.reading() as connection:
+        used = connection.connection.driver_connection.info.get_parameters()
+    assert (used["connect_timeout"], used["application_name"]) == ("7", "mine")

@@ -1,5 +1,6 @@
 """The shared database: its URL, its transactions and its errors."""
 
+import os
 import re
 import threading
 import time
@@ -12,7 +13,7 @@ import psycopg
 from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.errors import ConnectionTimeout
-from sqlalchemy import Connection, create_engine, exc
+from sqlalchemy import Connection, create_engine, event, exc
 
 from ridgeserve_store.database.base import Database
 from ridgeserve_store.errors import StoreError, Unavailable, not_storable
@@ -24,10 +25,11 @@ SILENT_WRITER_SECONDS = 10.0
 WRITE_LOCK = int.from_bytes(b"ridgesrv")
 
 SCHEME = re.compile(r"postgres(ql)?(\+psycopg2?)?://")
+READ_ONLY = "25006"
 # By SQLSTATE, or by its class: the first two characters.
 REMEDIES = {
     "55P03": "Another process has held it for too long: try again.",
-    "25006": "It is read-only: point --database at the primary server.",
+    READ_ONLY: "It is read-only: after a switchover try again, and else point --database at the primary server.",
     "42": "Give ridgeserve a database of its own, and a user who owns it.",
     "53": "The server is short of disk space, memory or connections.",
 }
@@ -39,8 +41,6 @@ GREETING_SECONDS = 2
 STATEMENT_SECONDS = 20.0
 RETRY_SECONDS = 0.25
 SLOW_FAILURE_SECONDS = 0.9
-
-DEFAULTS = {"connect_timeout": GREETING_SECONDS, "application_name": "ridgeserve"}
 
 Result = TypeVar("Result")
 
@@ -59,6 +59,7 @@ class Postgres(Database):
             pool_use_lifo=True,
             pool_pre_ping=True,
         )
+        event.listen(engine, "checkout", _drop_if_read_only)
         address = ":".join(settings[part] for part in ("host", "port") if part in settings)
         super().__init__(engine, home, f"postgresql://{address}/{settings.get('dbname', '')}")
 
@@ -83,6 +84,9 @@ class Postgres(Database):
         if isinstance(error, psycopg.DataError | psycopg.errors.ProgramLimitExceeded):
             return not_storable(cause)
         state = getattr(error, "sqlstate", None) or ""
+        if state == READ_ONLY:
+            # After a switchover, new connections lead to the new primary.
+            self._engine.dispose()
         remedy = REMEDIES.get(state) or REMEDIES.get(state[:2], GENERAL_REMEDY)
         return Unavailable("store_unavailable", f"The store cannot use its database {self.place}: {cause}. {remedy}")
 
@@ -96,6 +100,24 @@ class Postgres(Database):
             raise self._failure(error) from error
         except exc.TimeoutError as error:
             raise self._failure(TimeoutError(f"all {CONNECTIONS} connections of this process are busy")) from error
+
+
+def _drop_if_read_only(connection: Any, record: Any, _: Any) -> None:
+    """A server that takes no writes may be the old primary, so the pool connects afresh each time until one does."""
+    states = map(connection.info.parameter_status, ("in_hot_standby", "default_transaction_read_only"))
+    if record.info.get("used") and "on" in states:
+        raise exc.DisconnectionError
+    record.info["used"] = True
+
+
+def _defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    """A setting given here would override its environment variable."""
+    defaults: dict[str, Any] = {"fallback_application_name": "ridgeserve"}
+    if "PGCONNECT_TIMEOUT" not in os.environ:
+        defaults["connect_timeout"] = GREETING_SECONDS
+    if "," in settings.get("host", os.environ.get("PGHOST", "")) and "PGTARGETSESSIONATTRS" not in os.environ:
+        defaults["target_session_attrs"] = "read-write"
+    return defaults
 
 
 def _settings(url: str) -> dict[str, Any]:
@@ -146,7 +168,7 @@ class Link:
     """
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        self._settings: dict[str, Any] = DEFAULTS | settings | {"client_encoding": "utf8"}
+        self._settings: dict[str, Any] = _defaults(settings) | settings | {"client_encoding": "utf8"}
         self._closed = threading.Event()
         self._outage = threading.Lock()
         self._cause = ""

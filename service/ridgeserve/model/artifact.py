@@ -1,6 +1,7 @@
 """A model as a joblib file of plain arrays and JSON-like values, so that no class of ours is ever pickled."""
 
 import os
+import sys
 from typing import BinaryIO
 
 import joblib
@@ -18,6 +19,7 @@ def dump(model: Model, file: BinaryIO) -> None:
 
 def load(file: BinaryIO) -> Model:
     """Only for files that the store has verified: joblib runs whatever a file tells it to."""
-    if os.fstat(file.fileno()).st_size > MAPPED_BYTES:
+    # Elsewhere, opening /dev/fd/N shares the file's offset, which joblib's several handles would move under each other.
+    if sys.platform == "linux" and os.fstat(file.fileno()).st_size > MAPPED_BYTES:
         return from_plain(joblib.load(f"/dev/fd/{file.fileno()}", mmap_mode="r"))
     return from_plain(joblib.load(file))

@@ -13,8 +13,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+from threadpoolctl import ThreadpoolController
+
 from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
+from ridgeserve.operations import limits
 from ridgeserve.operations.jobs.execution import Outcome, Task
+from ridgeserve.operations.logs import start_logging
+from ridgeserve.resources import usable_cores
 from ridgeserve.worker.lifetime import STOP_SIGNALS, end_with_parent
 
 Execute = Callable[[Task, Callable[[str, float], None]], Outcome]
@@ -62,6 +68,11 @@ class Child:
             self._process.join()
             self.ending = _cause_of_death(self._process.exitcode or 0)
 
+    def memory(self) -> int:
+        with suppress(psutil.Error):
+            return psutil.Process(self.pid).memory_info().rss
+        return 0
+
     def kill(self) -> None:
         """End the process. An ending that it had already sent is kept."""
         self._process.kill()
@@ -102,6 +113,11 @@ def _cause_of_death(exit_code: int) -> RidgeserveError:
 
 def _run(execute: Execute, task: Task, pipe: Connection, parent: int) -> None:
     _step_aside(parent)
+    # A spawned process inherits no settings.
+    limits.apply(task.config)
+    if multiprocessing.get_start_method() == "spawn":
+        start_logging(task.config.log_level)
+    _keep_blas_within_quota()
     one_sender = threading.Lock()
 
     def report(stage: str, fraction: float) -> None:
@@ -132,3 +148,11 @@ def _step_aside(parent: int) -> None:
     os.nice(NICENESS)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def _keep_blas_within_quota() -> None:
+    """BLAS counts the machine's cores, and would be throttled to a crawl in a container that has few of them."""
+    cores = usable_cores()
+    for library in ThreadpoolController().lib_controllers:
+        if library.num_threads > cores:
+            library.set_num_threads(cores)

@@ -10,15 +10,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 
-from threadpoolctl import ThreadpoolController
-
 from ridgeserve.config import Config
 from ridgeserve.errors import RidgeserveError, UnavailableError, UnusableError
-from ridgeserve.operations import limits
 from ridgeserve.operations.jobs import execution
 from ridgeserve.operations.jobs.leases import Lease, Leases
-from ridgeserve.resources import usable_cores
-from ridgeserve.worker.child import Child, Ending, Execute, Progress, unexpected
+from ridgeserve.resources import GroupKill
+from ridgeserve.worker.child import LESS_MEMORY, Child, Ending, Execute, Progress, unexpected
 
 POLL_SECONDS = 0.025
 PROGRESS_SECONDS = 0.2
@@ -51,11 +48,12 @@ class Worker:
         self._ended: list[tuple[Lease, Ending]] = []
         self._announce_at = self._clean_up_at = 0.0
         self._store_is_down = False
-        limits.apply(config)
-        _keep_blas_within_quota()
+        self._group_kill = GroupKill()
 
     def step(self) -> None:
         """Do what is due, then wait briefly for news from the children."""
+        if self._running and self._group_kill.is_near():
+            self._make_room()
         with self._riding_out_outages():
             self._announce()
             for job in list(self._running):
@@ -79,6 +77,13 @@ class Worker:
                 log.info("Job %s was handed back.", lease.job.id)
             self._leases.retire()
         self._leases.close()
+
+    def _make_room(self) -> None:
+        """Stop the largest job, before the kernel stops the whole container."""
+        job = max(self._running, key=lambda job: job.child.memory())
+        if not self._stop(job):
+            message = f"The job was stopped, as the container was about to run out of memory. {LESS_MEMORY}"
+            self._ended.append((job.lease, UnusableError("out_of_memory", message)))
 
     def _announce(self) -> None:
         if self._only is None and time.monotonic() >= self._announce_at:
@@ -164,11 +169,3 @@ def _too_slow(seconds: float) -> UnusableError:
         f"The job was stopped at the limit of {seconds:g} seconds. Lower `effort`, try fewer candidates or rows, or "
         "raise --max-job-seconds.",
     )
-
-
-def _keep_blas_within_quota() -> None:
-    """BLAS counts the machine's cores, and would be throttled to a crawl in a container that has few of them."""
-    cores = usable_cores()
-    for library in ThreadpoolController().lib_controllers:
-        if library.num_threads > cores:
-            library.set_num_threads(cores)
