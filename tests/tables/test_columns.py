@@ -40,6 +40,7 @@ def json_column(cells, **options):
         (["yes", "no", "maybe"], "category"),
         (["1A", "2A", "3A"], "category"),
         (["2", "4", "5more"] * 9, "category"),
+        ([*(f"{code}.1" for code in range(200, 400)), *(f"V{code}" for code in range(12))] * 2, "category"),
         (["1.2.3", "1.4.0", "2.0.1"], "category"),
         (["none", "none"], "category"),
         (["2024-01-31", ""], "date"),

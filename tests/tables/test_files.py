@@ -192,6 +192,8 @@ def test_places_count_the_lines_of_the_file():
         (b"1,2\n3,4,5\n6,7,8\n", UnusableError, "Line 2 has 3 fields"),
         (b'a,b\n1,x\n2,"y\n3,z\n', UnreadableError, "line 3"),
         (b'{"a": 1}\n{"a": \n', UnreadableError, "Line 2"),
+        (b'```json\n{"a": 1}\n{"a": 2}\n```', UnreadableError, "code fence"),
+        (b'// exported\n[{"a": 1}]', UnreadableError, "comment"),
         (b"[" * 100_000, UnreadableError, "JSON"),
         (b" \n", UnusableError, "empty"),
         (pickle.dumps([1]), UnreadableError, "pickle"),

@@ -2,6 +2,9 @@
 
 import io
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -23,6 +26,7 @@ COSTS = [10, 30, 20, 15, 25, 20]
 
 REPORTS = {
     "units": ("caption_rows", ",h,EUR\n" + BODY),
+    "one unit": ("caption_rows", ",-,$\n" + BODY),
     "units in brackets": ("caption_rows", "(name),[h],[€]\n" + BODY),
     "questions and ids": ("caption_rows", 'Where?,How long?,How much?\n{"id":1},{"id":2},{"id":3}\n' + BODY),
     "a ruler": ("caption_rows", "----,-----,----\n" + BODY),
@@ -171,3 +175,16 @@ def test_parquet_is_unpacked_a_little_at_a_time(cells, saving, limit, monkeypatc
     limit(expanded_bytes=15_000_000)
     with pytest.raises(TooLargeError, match="--max-body-mb"):
         next(read_parts(saved))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+def test_a_failed_allocation_is_not_taken_for_a_damaged_file():
+    script = (
+        "import resource, sys, psutil; from ridgeserve.tables import read_file;"
+        "import ridgeserve.tables.formats.parquet; data = sys.stdin.buffer.read();"
+        "resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**27,) * 2); read_file(data)"
+    )
+    data = parquet({"a": pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), [LONG])})
+    environment = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system"}
+    done = subprocess.run([sys.executable, "-c", script], input=data, capture_output=True, env=environment)
+    assert b"MemoryError" in done.stderr.splitlines()[-1]

@@ -46,6 +46,7 @@ REMEDY = (
 FEW_NUMBERS = 10
 _LARGEST = 1e300
 _DATE_NAME = re.compile(r"(?<![a-z])(dat(e|um|etime)|timestamp)(?![a-z])", re.IGNORECASE)
+_LETTER_AND_DIGITS = re.compile(r"[A-Z]{1,3}\d[\d.]*")
 _NINES = re.compile(r"-9|-?9{2,}(\.9+)?")
 _ROUND = re.compile(r"-[1-9]0{2,}|-?(\d)\1{2,}|-32768|32767|65535")
 
@@ -276,7 +277,7 @@ def _has_magnitudes(raw: RawColumn) -> bool:
 
 
 def _are_numbers_with_typos(raw: RawColumn, numbers: Parsed) -> bool:
-    """Tells stray text among measurements from codes that are partly digits, such as 2, 4 and "5more"."""
+    """Tells typos among measurements from codes that are partly digits, such as 2 and "5more", or 250.1 and V56."""
     distinct = raw.distinct
     unfit = np.unique(distinct.codes[numbers.unfit])
     if len(unfit) and all(is_infinite(distinct.values[code]) for code in unfit):
@@ -285,6 +286,8 @@ def _are_numbers_with_typos(raw: RawColumn, numbers: Parsed) -> bool:
         return False
     if raw.table.origin.typed and any(type(cell) in (int, float) for cell in distinct.values):
         return True
+    if sum(bool(_LETTER_AND_DIGITS.fullmatch(str(distinct.values[code]))) for code in unfit[:SAMPLE]) > FEW_NUMBERS:
+        return False
     good = numbers.values[np.isfinite(numbers.values)]
     bad = int(numbers.unfit.sum())
     many_numbers = len(np.unique(good)) > FEW_NUMBERS

@@ -38,7 +38,8 @@ class ArrowCells(Cells):
         return _parse(self._array, decimal, blanks)
 
     def matching(self, pattern: str) -> Mask:
-        if not pa.types.is_string(self._array.type) or self._array.null_count:
+        # Arrow compiles the pattern for each call, which costs more than a few rows do.
+        if len(self._array) < _PROBE_ROWS or not pa.types.is_string(self._array.type) or self._array.null_count:
             return super().matching(pattern)
         return to_numpy(pc.match_substring_regex(self._array, pattern).cast(pa.uint8())) > 0
 

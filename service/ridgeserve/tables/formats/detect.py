@@ -26,6 +26,7 @@ _OTHER_FORMATS = {
 _CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 _JSON_LINES = re.compile(r'\s*\{\s*["}]')
 _JSON_ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
+_WRAPPED_JSON = re.compile(r'(?:\s*+(?:```|//|/\*|#).*\n)++\s*(\[\s*\[|\[?\s*\{\s*")')
 _HEAD = 4096
 
 
@@ -79,6 +80,8 @@ def _read_text(text: Text, options: ReadOptions, known: Sequence[str], rows: int
         raise UnreadableError(
             "unknown_format", f"The file is binary, or text in an unusual encoding; for text, set `encoding`. {FORMATS}"
         )
+    if _WRAPPED_JSON.match(head):
+        raise UnreadableError("invalid_json", "The JSON comes after a comment or a code fence. Delete those lines.")
     if _JSON_ARRAY.match(head):
         return read_json_array(text, options, rows)
     if _JSON_LINES.match(head):

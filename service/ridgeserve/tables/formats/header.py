@@ -66,15 +66,18 @@ def find_start(rows: Sequence[Row], options: ReadOptions, known: frozenset[str])
 
 
 def _is_caption(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
-    """Units or a survey's questions: words above most columns of numbers, and no number."""
+    """Units or a survey's questions: words above columns of numbers, and no number."""
     if any(is_value(without_open_end(cell)) or (unit_of(cell) and " " in cell) for cell in row):
         return False
     below = [other for other in below[:_ROWS_COMPARED] if len(other) >= len(row)]
     columns = [(cell, [other[at] for other in below]) for at, cell in enumerate(row)]
     numeric = [(cell, cells) for cell, cells in columns if _mostly_values(cells[_CAPTION_ROWS - 1 :] or cells[-1:])]
     hides = marks_for(options.missing).hides_value
-    words = sum(not hides(cell) and cell not in cells for cell, cells in numeric)
-    return words > len(numeric) / 2 and (words > 1 or filled(row) == 1 < len(row))
+    words = [cell for cell, cells in numeric if not hides(cell) and cell not in cells]
+    if len(words) != 1:
+        return len(words) > 1
+    # One word may as well be a typo, unless it is brief or has signs, and stands alone.
+    return sum(not hides(cell) for cell in row) == 1 < len(row) and (len(words[0]) < 4 or not words[0].isalpha())
 
 
 def _find_header(rows: Sequence[Row], header: bool | None, known: frozenset[str]) -> Start:
