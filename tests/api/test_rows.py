@@ -71,6 +71,11 @@ def test_with_skip_results_line_up_with_rows(line, body):
     assert [(note["code"], note["rows"]) for note in reply["notes"]] == [("rows_skipped", [1])]
 
 
+def test_evaluate_tells_why_it_skips_a_row(line):
+    reply = ok(line.post("/models/m/evaluate?on_error=skip", content="a,b,y\n1,2,4\n1,2,3,4\n3,4,10\n"))
+    assert (reply["rows"], reply["notes"][0]["rows"], "4 fields" in reply["notes"][0]["message"]) == (2, [1], True)
+
+
 def test_a_bad_target_and_bad_features_are_named_together(api):
     rows = [{"a": 1, "b": 1, "y": 1}, {"a": "x", "b": 2, "y": 2}, {"a": 3, "b": 3, "y": "z"}]
     refused(api.post("/models/m/train", json={"rows": rows}), 422, "'y' has 'z'", "'a' has 'x'")

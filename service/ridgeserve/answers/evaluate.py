@@ -20,6 +20,7 @@ from ridgeserve.notes import Note
 from ridgeserve.settings.roles import find_columns, side_column, target_columns
 from ridgeserve.settings.spec import EvaluateOptions
 from ridgeserve.tables import Table, read_labels
+from ridgeserve.tables.faults import skipped_note
 from ridgeserve.tables.wording import listed
 
 # Labels that the model lacks are told apart up to this many.
@@ -96,7 +97,12 @@ def _score(model: Model, table: Table, options: EvaluateOptions, unknown: dict[o
     targets = find_targets(model, table, options.target)
     weights_column = side_column(table, options.weights, "weights")
     classes, is_part = target.classes, table.origin.settled is not None
-    table, weights, notes = usable_rows(table, targets, weights_column, bool(classes), classes, is_part=is_part)
+    notes = []
+    if faults := table.faults:
+        is_faulty = np.isin(np.arange(table.n_rows), list(faults))
+        notes.append(skipped_note(table, is_faulty, *faults.values()))
+        table, is_part = table.take(~is_faulty), True
+    table, weights, dropped = usable_rows(table, targets, weights_column, bool(classes), classes, is_part=is_part)
     outcomes = compute(model, table, skip)
     squarable = np.logical_and.reduce(np.abs(outcomes.values) <= LARGEST_TARGET, axis=1)
     outcomes = without_unusable(model, table, outcomes, squarable, skip)
@@ -106,7 +112,7 @@ def _score(model: Model, table: Table, options: EvaluateOptions, unknown: dict[o
         actual, strangers = _class_numbers(table.take(rows), targets[0], classes, unknown)
     else:
         actual, strangers = read_values(table, targets)[rows], []
-    notes += strangers + outcomes.notes
+    notes += dropped + strangers + outcomes.notes
     return Scored(target, table.positions[rows], actual, outcomes.values, weights[rows], notes)
 
 
