@@ -206,7 +206,7 @@ def _stray_separators(cells: list[Any], numbers: Floats, decimal: str, habit: Ha
     other = "," if decimal == "." else "."
     grouped = np.array([isinstance(cell, str) and other in cell and decimal not in cell for cell in cells], dtype=bool)
     sizes = np.abs(np.where(np.isfinite(numbers), numbers, 0))
-    usual = max(sizes[~grouped].max(initial=0), *((-habit.low, habit.high) if habit else (0,)))
+    usual = max(float(sizes[~grouped].max(initial=0)), *((-habit.low, habit.high) if habit else (0,)))
     return grouped & (sizes > 10 * usual) & (sizes / 1000 < 10 * usual)
 
 
