@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 
 from tests.services import PENGUINS, ok, refused
@@ -117,3 +118,37 @@ def test_diagnostics_find_outliers_and_suggest_the_absolute_loss(api):
     assert {row["index"] for row in report["worst_rows"][:3]} == {7, 99, 150}
     assert report["laplacian_log_likelihood"] > report["gaussian_log_likelihood"]
     assert "absolute" in report["notes"][0]["message"]
+
+
+@pytest.mark.parametrize(("kernel", "width"), [({"kernel": "rbf", "gamma": 0.5}, 2), ({"kernel": "linear"}, 30)])
+def test_a_nystrom_model_has_the_spectrum_of_its_centres_span(api, kernel, width):
+    features = np.random.default_rng(0).normal(size=(120, width))
+    settings = {"solver": "nystrom", "centers": 10, "lambda": 0.01, "standardize": False, "intercept": False, **kernel}
+    trained(api, json={"X": features.tolist(), "y": np.sin(features[:, 0]).tolist(), **settings})
+    centers = ok(api.get("/models/m/export"))["points"]
+    mapped = Nystroem(**kernel, n_components=10).fit(centers).transform(features)
+    expected = np.linalg.eigvalsh(mapped.T @ mapped)[::-1]
+    report = ok(api.get("/models/m/diagnostics"))
+    assert (report["rank"], report["eigenvalues"][:10]) == (10, pytest.approx(expected))
+    assert report["effective_dof"] == pytest.approx(np.sum(expected / (expected + 0.01)))
+
+
+@pytest.mark.parametrize("method", ["logistic", "ridge"])
+@pytest.mark.parametrize("count", [2, 4])
+def test_a_classifiers_worst_rows_are_its_mistakes(api, method, count):
+    classes = np.arange(80) % count
+    features = np.eye(count)[classes] * 4 + np.random.default_rng(0).normal(0, 0.3, (80, count))
+    classes[[5, 40]] = (classes[[5, 40]] + 1) % count
+    settings = {"method": method, "task": "classification", "kernel": "linear", "lambda": 1}
+    trained(api, json={"X": features.tolist(), "y": classes.tolist(), **settings})
+    assert {row["index"] for row in ok(api.get("/models/m/diagnostics"))["worst_rows"]} == {5, 40}
+
+
+def test_either_of_two_classes_can_be_explained(api):
+    trained(api, json={"X": list(range(8)), "y": ["low"] * 4 + ["high"] * 4, "kernel": "rbf", "gamma": 1, "lambda": 1})
+    (score,) = ok(api.post("/models/m/predict", json={"X": [[7]]}))["scores"]
+    for output, expected in (("high", -score), ("low", score)):
+        (found,) = ok(api.post("/models/m/explain", json={"X": [[7]], "output": output}))["explanations"]
+        by_points = found["intercept"] + found["rest"] + sum(p["alpha"] * p["similarity"] for p in found["points"])
+        sums = [found["prediction"], by_points, found["baseline"] + found["features"]["x0"]]
+        assert (found["label"], found["output"], sums) == ("high", output, pytest.approx([expected] * 3))

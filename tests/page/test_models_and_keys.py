@@ -28,7 +28,7 @@ KINDS = {
     "targets": ({"target": ["sales", "size"], **RBF}, "Error by target", "Target to explain"),
     "linear": ({"target": "sales", "kernel": "linear", "lambda": [0, 1, 9]}, "Linear weights", "in 90% of cases"),
     "absolute": ({"target": "sales", "method": "absolute", "cv": "none", "lambda": 1, **RBF}, "Not measured", "sales"),
-    "imported": (None, "an imported model has none", "they sum to 3"),
+    "imported": (None, "an imported model has none", "they sum to 1"),
 }
 
 
@@ -85,7 +85,7 @@ def test_a_new_service_invites_training_and_a_keyed_one_asks_for_its_key(visit, 
         follow(page, "Predict with it")
         page.reload()
         check_settled(page, "Predict")
-        expect(page.locator("output")).to_have_text("3")
+        expect(page.locator("output")).to_have_text("1")
         expect(region(page, "Why")).to_contain_text("need a key with the train role")
         expect(field(page, "The call")).to_contain_text("Bearer $RIDGESERVE_KEY")
         assert predict not in page.content() + page.url

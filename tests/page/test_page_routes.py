@@ -83,3 +83,21 @@ def test_the_preview_takes_json_and_refuses_bad_input(api):
     refused(api.post("/preview", content=b"PAR1\0\0\0\0PAR1"), 400, "Parquet")
     refused(api.post("/preview?categorical=c", content=b"a,b\n1,2\n"), 422, "'c'")
     refused(api.post("/preview?delimeter=tab", content=b"a,b\n1,2\n"), 422, "delimiter")
+
+
+def test_the_preview_lists_the_values_of_numbers_that_have_few(api):
+    table = as_csv([["many", "few"], *([row / 3, row % 3 or ""] for row in range(30))])
+    assert [column.get("values") for column in ok(api.post("/preview", content=table))["columns"]] == [None, [1, 2]]
+
+
+def test_an_empty_file_in_a_form_gets_no_advice_about_curl(api):
+    assert "curl" not in refused(api.post("/preview", files={"file": b""}), 400, "file has no data")["message"]
+
+
+def test_every_level_is_listed_and_an_import_says_that_it_is_one(api):
+    shops = [f"shop {number:02}" for number in range(30)]
+    table = as_csv([["x", "shop", "y"], *([row / 7, shops[row % 30], row % 11] for row in range(120))])
+    ok(api.post("/models/shops/train?kernel=linear", content=table))
+    ok(api.post("/models/copy/import", content=api.get("/models/shops/export").content), 201)
+    assert [ok(api.get(f"/models/{name}"))["imported"] for name in ("shops", "copy")] == [False, True]
+    assert ok(api.get("/models/copy/levels")) == {"levels": {"shop": shops}}

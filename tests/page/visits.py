@@ -74,7 +74,7 @@ def plotted(scope):
 def downloaded(page):
     with page.expect_download() as download:
         follow(page, "Download CSV")
-    with download.value.path().open(newline="", encoding="utf-8") as file:
+    with download.value.path().open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

@@ -9,10 +9,10 @@ from ridgeserve.web.app import create_app
 from tests.production.callers import EXPANSION, TRAINING, bearer, client_of, new_key, owner_of
 from tests.services import ok
 
-OPEN = r"GET /(|health|ready|openapi\.json|docs|docs/rapidoc\.js|v2/health/(live|ready)|assets/<folder>/<file>)"
+OPEN = r"GET /(|health|ready|openapi\.json|docs/?|docs/rapidoc\.js|v2/health/(live|ready)|assets/<folder>/<file>)"
 PREDICT = "|".join(
     [
-        r"GET /(metrics|models|models/<\w+>(/(versions?|drift|evaluations|ping|health))?)",
+        r"GET /(metrics|models|models/<\w+>(/(versions?|levels|drift|evaluations|ping|health))?)",
         r"POST /models/<ref>/(predict|evaluate|drift|invocations)|POST /models/<name>/compare",
         r"GET /v1/models(/<ref>)?|POST /v1/models/<ref>:predict",
         r"GET /v2(/models)?|GET /v2/models/<\w+>(/versions/<version>)?(/ready|/config)?",

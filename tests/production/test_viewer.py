@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.page.visits import Visit
+from tests.services import ok
 
 
 def test_the_viewers_examples_train_and_predict_with_nothing_from_another_host(served):
@@ -23,3 +24,24 @@ def test_the_viewers_examples_train_and_predict_with_nothing_from_another_host(s
         assert answered.value.json()["predictions"] == pytest.approx([215], rel=0.05)
     assert visit.faults == []
     served.http.delete("/models/from-the-viewer").raise_for_status()
+
+
+def test_every_body_that_the_viewer_fills_in_is_accepted(api):
+    calls = [
+        (method, path, operation["requestBody"]["content"]["application/json"].get("examples", {}))
+        for path, operations in ok(api.get("/openapi.json"))["paths"].items()
+        for method, operation in operations.items()
+        if "requestBody" in operation
+    ]
+    assert len(calls) > 15
+    # The first key closes the service to those without one.
+    for method, path, examples in sorted(calls, key=lambda call: (call[1] == "/keys", "train" not in call[1])):
+        assert examples, path
+        for example in examples.values():
+            address = path.format(ref="m@1", name="m", version=1, alias="staging")
+            reply = api.request(method, address, json=example["value"])
+            assert reply.is_success, (path, reply.text)
+
+
+def test_the_viewer_is_found_with_a_slash_too(api):
+    assert api.get("/docs/", follow_redirects=True).text == api.get("/docs").text

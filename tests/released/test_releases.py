@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from ridgeserve.config import Config
+from ridgeserve.model.reports import SpectrumReport
 from tests.cli.running import succeeds
 from tests.released.names import api_names, command_names, python_names
 from tests.services import eventually, in_process, ok
@@ -38,6 +39,16 @@ def differences(old, new, place="", scale=0.0):
             yield from differences(*pair, f"{place}[{index}]", scale)
     elif new != (pytest.approx(old, rel=1e-6, abs=1e-9 * (1 + scale)) if isinstance(old, float) else old):
         yield f"{place} was {old!r:.200}, and is {new!r:.200}"
+
+
+def recorded_models(release):
+    """Less the spectrum of a Nyström model, for which 0.1.0 wrongly gave that of the exact one."""
+    models = recorded(release, "models")
+    for model in models.values():
+        if release.name == "0.1.0" and model["model"]["settings"].get("solver") == "nystrom":
+            for name in SpectrumReport.__struct_fields__:
+                del model["answers"]["diagnostics"][name]
+    return models
 
 
 def answers(api, ref, model):
@@ -79,7 +90,7 @@ def test_stored_models_answer_as_they_did(release, config):
     found = []
     with in_process(config, worker=False) as api:
         api.headers.update(bearer(recorded(release, "catalog")["key"]))
-        for ref, model in recorded(release, "models").items():
+        for ref, model in recorded_models(release).items():
             found += differences(model["answers"], answers(api, ref, model), ref)
             found += differences(model["model"], ok(api.get(f"/models/{ref}")), ref)
             found += differences(model["export"], ok(api.get(f"/models/{ref}/export")), f"{ref}.export")
@@ -117,7 +128,7 @@ def test_an_imported_expansion_keeps_its_points_from_a_key_that_may_only_predict
 
 def test_exports_import_and_answer_as_they_did(release, api):
     found = []
-    for ref, model in recorded(release, "models").items():
+    for ref, model in recorded_models(release).items():
         name = ref.replace("@", "-")
         api.post(f"/models/{name}/import", json=model["export"]).raise_for_status()
         old = {question: without_place(reply) for question, reply in model["answers"].items()}

@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
+from msgspec.structs import replace
 
 from ridgeserve.answers.predict import compute
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import TooLargeError, UnusableError
 from ridgeserve.model.effects import BACKGROUND_ROWS, column_effects, effects_cost
 from ridgeserve.model.model import Model
-from ridgeserve.model.reports import Explanation, Explanations, Influence
+from ridgeserve.model.reports import Explanation, Explanations, Influence, Label
 from ridgeserve.model.truth import spelling
 from ridgeserve.notes import Note
 from ridgeserve.settings.spec import ExplainOptions
@@ -24,7 +25,7 @@ MOST_REPLY_VALUES = 3_000_000
 @np.errstate(over="ignore", invalid="ignore")
 def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations:
     check_size(model, table.n_rows, options.top)
-    asked = _asked_output(model, options.output)
+    asked, is_opposite = _asked_output(model, options.output)
     outcomes = compute(model, table, skip=False)
     background = _background(model)
     baseline = model.expansion(background).mean(axis=0)
@@ -55,7 +56,19 @@ def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations
                 points=points,
             )
         )
+    if is_opposite:
+        explanations = [_negated(each, model.target.classes[0]) for each in explanations]
     return Explanations(explanations=explanations, notes=notes)
+
+
+def _negated(explanation: Explanation, label: Label) -> Explanation:
+    return replace(
+        explanation,
+        output=label,
+        features={name: -effect for name, effect in explanation.features.items()},
+        points=[replace(point, alpha=-point.alpha, contribution=-point.contribution) for point in explanation.points],
+        **{name: -getattr(explanation, name) for name in ("prediction", "intercept", "rest", "baseline")},
+    )
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -81,13 +94,15 @@ def _background(model: Model) -> Floats:
     return model.expansion.points[:: -(-len(model.expansion.points) // BACKGROUND_ROWS)]
 
 
-def _asked_output(model: Model, name: str | None) -> int | None:
+def _asked_output(model: Model, name: str | None) -> tuple[int | None, bool]:
+    """Its place, and whether its opposite is meant: two classes share one score, which is the second's."""
     if name is None:
-        return None
-    names = model.target.output_names
+        return None, False
+    names = model.target.classes or model.target.names
     for spell in (str, spelling):
         if spell(name) in (spelt := [spell(other) for other in names]):
-            return spelt.index(spell(name))
+            place = spelt.index(spell(name))
+            return (0, place == 0) if len(model.target.classes) == 2 else (place, False)
     raise UnusableError("invalid_setting", f"`output` cannot be {name[:80]!r}. This model scores {listed(names)}.")
 
 

@@ -162,6 +162,7 @@ class Model(Result, frozen=True, kw_only=True):
     name: str
     version: int
     aliases: list[str] = msgspec.field(default_factory=list)
+    imported: bool = False
     created_at: float
     lineage: Lineage | None = None
     promotion: Decision | None = None

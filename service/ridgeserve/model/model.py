@@ -78,10 +78,13 @@ class Model:
     @cached_property
     def spectrum(self) -> Spectrum:
         """Computed when first asked for, since it can take longer than the fit did."""
-        if self.linear_spectrum is not None:
+        sample, kernel, points = self.sample or self._points_as_sample(), self.expansion.kernel, self.expansion.points
+        # More centres than the sample or the features have directions take none of those away.
+        directions = min(len(sample.problem), kernel.width if kernel.is_plain_linear else np.inf)
+        centers = points if self.info.settings.get("solver") == "nystrom" and len(points) < directions else None
+        if self.linear_spectrum is not None and centers is None:
             return self.linear_spectrum
-        sample = self.sample or self._points_as_sample()
-        return kernel_spectrum(sample.problem, self.expansion.kernel, self.info.rows, sample.total_weight)
+        return kernel_spectrum(sample.problem, kernel, self.info.rows, sample.total_weight, centers)
 
     def _points_as_sample(self) -> Sample:
         points = self.expansion.points[:: -(-len(self.expansion.points) // sample_size(len(self.encoder.levels)))]

@@ -43,10 +43,15 @@ class Spectrum:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def kernel_spectrum(sample: Problem, kernel: Kernel, total_rows: int, total_weight: float) -> Spectrum:
-    """Exact if the sample is every row. Else its eigenvalues, scaled up, estimate the largest of the whole."""
+def kernel_spectrum(
+    sample: Problem, kernel: Kernel, total_rows: int, total_weight: float, centers: Floats | None = None
+) -> Spectrum:
+    """Exact if the sample is every row. Else its eigenvalues, scaled up, estimate the largest of the whole.
+
+    With `centers`, it is that of a Nyström fit, which is kept to their span.
+    """
     gram, roots = Gram(kernel, sample.features), np.sqrt(sample.weights)
-    matrix = gram.block(sample.features)
+    matrix = gram.block(sample.features) if centers is None else _within_span(kernel, centers, sample.features)
     matrix *= roots
     matrix *= roots[:, None]
     diagonal = np.abs(matrix.diagonal())
@@ -71,3 +76,12 @@ def kernel_spectrum(sample: Problem, kernel: Kernel, total_rows: int, total_weig
         sampled_rows=len(sample),
         scale=scale,
     )
+
+
+def _within_span(kernel: Kernel, centers: Floats, rows: Floats) -> Floats:
+    """KₙₘKₘₘ⁺Kₘₙ"""
+    gram = Gram(kernel, centers)
+    values, vectors = np.linalg.eigh(gram.block(centers))
+    kept = values > (len(centers) * EPSILON + 8 * gram.rounding) * values[-1]
+    coordinates = gram.block(rows) @ (vectors[:, kept] / np.sqrt(values[kept]))
+    return coordinates @ coordinates.T

@@ -54,6 +54,7 @@ class StoredModel(ModelInfo, kw_only=True):
     version: int
     created_at: float
     aliases: list[str] = msgspec.field(default_factory=list)
+    imported: bool = False
     # Release 0.1.0 recorded none.
     lineage: Lineage = Lineage(None, None, "0.1.0", [])
     promotion: Decision | msgspec.UnsetType = msgspec.UNSET
@@ -149,7 +150,7 @@ def add_imported(store: Store, name: str, text: bytes) -> StoredModel:
     checked_name(name)
     with translated():
         model = compared(import_model(decode_json(text)), serving_version(store, name))
-        info = stored_info(model, Lineage.new(hashlib.sha256(text).hexdigest(), None, []))
+        info = stored_info(model, Lineage.new(hashlib.sha256(text).hexdigest(), None, [])) | {"imported": True}
         blob = store.blobs.write(lambda file: artifact.dump(model, file))
         # If this fails, the commit may still have gone through, so the blob is left to the clean-up.
         return msgspec.convert(_fields(store.catalog.add(name, blob, info)), StoredModel)

@@ -15,10 +15,14 @@ from ridgeserve.tables.fitting import left_out_note, reason_to_leave_out
 ROWS_SHOWN = 8
 ROWS_READ = 50_000
 LONGEST_CELL = 200
+MOST_VALUES_LISTED = 10
 
 
 class PreviewColumn(msgspec.Struct, omit_defaults=True):
-    """`left_out` says why training would not use the column, and `problem` why it would refuse it."""
+    """`left_out` says why training would not use the column, and `problem` why it would refuse it.
+
+    `values` lists the different numbers of a column that has only a few.
+    """
 
     name: str
     type: Literal["number", "boolean", "category", "date", "time", "text", "unreadable"]
@@ -26,6 +30,7 @@ class PreviewColumn(msgspec.Struct, omit_defaults=True):
     missing: int | None = None
     left_out: Note | None = None
     problem: Note | None = None
+    values: list[float] | None = None
 
 
 class Preview(msgspec.Struct):
@@ -54,7 +59,10 @@ def preview(payload: Payload, options: ReadOptions) -> Preview:
             continue
         reason = reason_to_leave_out(name, typed)
         left_out = left_out_note(name, reason) if reason else None
-        columns.append(PreviewColumn(name, typed.kind, cells, int(np.isnan(typed.values).sum()), left_out))
+        gaps = np.isnan(typed.values)
+        columns.append(PreviewColumn(name, typed.kind, cells, int(gaps.sum()), left_out))
+        if typed.kind == "number" and len(values := np.unique(typed.values[~gaps])) <= MOST_VALUES_LISTED:
+            columns[-1].values = values.tolist()
         notes += typed.notes
     return Preview(table.n_rows, complete, columns, notes)
 

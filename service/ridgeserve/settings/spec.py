@@ -159,7 +159,8 @@ class PredictOptions(RowOptions, kw_only=True, frozen=True):
 class ExplainOptions(ReadOptions, kw_only=True, frozen=True):
     top: Annotated[int, Meta(ge=0, le=100_000, description="How many training points to list; 5 by default.")] = 5
     output: Annotated[
-        str | None, _about("The target or class to explain; by default the first target or the predicted class.")
+        str | None,
+        _about("The target or class to explain; by default the first target, the second of two classes, or the label."),
     ] = None
 
 

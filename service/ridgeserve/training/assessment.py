@@ -89,6 +89,8 @@ def _describe_residuals(target: Target, dataset: Dataset, view: View, unseen: Un
     residuals = target.residuals(targets, unseen.predicted)
     in_own_units = np.abs(residuals) / np.maximum(np.abs(residuals).mean(axis=0), np.finfo(float).tiny)
     worst = np.argsort(-in_own_units.max(axis=1), kind="stable")[:WORST_ROWS]
+    if dataset.classifies:
+        worst = _surest_mistakes(dataset.target, targets, unseen.predicted)[:WORST_ROWS]
     records = records_of(dataset, view.encoder, unseen.rows[worst])
     worst_rows = [
         WorstRow(
@@ -110,6 +112,13 @@ def _describe_residuals(target: Target, dataset: Dataset, view: View, unseen: Un
         weights=shares.tolist() if np.ptp(shares) else None,
     )
     return Residuals(None if dataset.classifies else residual_report(residuals, weights), worst_rows, held_out)
+
+
+def _surest_mistakes(target: Target, targets: Floats, scores: Floats) -> Indices:
+    """The rows that got a wrong class, by how far its score is ahead of the right one's."""
+    wrong = np.flatnonzero(np.not_equal(target.decode(targets), target.decode(scores)))
+    lead = -(targets * scores)[:, 0] if target.width == 1 else scores.max(axis=1) - scores[targets > 0]
+    return wrong[np.argsort(-lead[wrong], kind="stable")]
 
 
 def _leak_notes(dataset: Dataset, view: View, seed: int) -> list[Note]:

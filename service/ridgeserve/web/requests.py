@@ -140,6 +140,8 @@ def _spooled(request: Request, stream: IO[bytes], expected: int | None = None) -
 
 def _check_small_body(body: bytes, content_type: str) -> None:
     if not body or body.isspace():
+        if content_type.startswith("multipart/form-data"):
+            raise UnreadableError("empty_body", "The file has no data. Check that it was saved, or choose another.")
         raise UnreadableError(
             "empty_body", "The request has no data. Send JSON, or with curl --data-binary @table.csv."
         )

@@ -36,6 +36,10 @@ class Promotion(msgspec.Struct, forbid_unknown_fields=True):
     version: int
 
 
+class Levels(msgspec.Struct):
+    levels: dict[str, list[str]]
+
+
 routes = Routes(tag="catalog")
 
 
@@ -50,6 +54,14 @@ def list_models(service: Service, request: Request) -> ModelList:
 def get_model(service: Service, request: Request, ref: str) -> StoredModel:
     """Show a version: its columns, settings, error and notes."""
     return _for_caller(request, catalog.get_model(service.store, ref))
+
+
+@routes.add("GET", "/models/{ref}/levels", "predict", replies={200: Levels})
+def list_levels(service: Service, request: Request, ref: str) -> Levels:
+    """List every level of each category column. A model's `columns` has only the first 20."""
+    encoder = service.models.get(ref).model.encoder
+    named = ((encoder.names[column], encoder.level_names(feature)) for feature, column in enumerate(encoder.sources))
+    return Levels({name: levels for name, levels in named if levels})
 
 
 @routes.add("DELETE", "/models/{ref}", "train", query=(Forcing,), replies={200: Deleted})

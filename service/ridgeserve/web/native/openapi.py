@@ -31,6 +31,18 @@ _EXAMPLES: dict[str, Json] = {"predict": {"rows": [{"area": 65}]}, "evaluate": {
 _EXAMPLES |= dict.fromkeys(("explain", "drift"), _EXAMPLES["predict"])
 _EXAMPLES |= dict.fromkeys(("append", "compare"), _EXAMPLES["evaluate"])
 _EXAMPLES["suggest"] = {"goal": "maximize", "count": 3, "ranges": {"area": [50, 100]}}
+# For the routes that take JSON and no table. Like those above, they go by a path's last part.
+_BODY_EXAMPLES: dict[str, Json] = {
+    "import": {"kernel": "linear", "points": [[1]], "alpha": [3], "intercept": 20, "features": ["area"]},
+    "{alias}": {"version": 1},
+    "keys": {"role": "admin", "label": "my first key"},
+    "infer": {"inputs": [{"name": "area", "shape": [1], "datatype": "FP64", "data": [65]}]},
+    "{ref}:predict": {"instances": [{"area": 65}]},
+    "{ref}:explain": {"instances": [{"area": 65}]},
+    "invocations": {"dataframe_records": [{"area": 65}]},
+    "curve": {"points": [[-1, 0], [0, 1], [1, 0]], "test": [[0.5, 0.6]], "lambda": 0.1},
+    "boundaries": {"points": [[-0.5, 0, -1], [0, 0.5, 1], [0.5, 0, 1]]},
+}
 _PATH_PARTS = {"ref": "A model's name, name@3 or name@staging.", "name": "A model's name."}
 
 
@@ -81,7 +93,7 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
     failure = {"description": "The cause, the place and the remedy.", "content": _content(route.error_type, schemas)}
     replies: Json = {
         str(status): {
-            "description": "Still going." if status == 202 else "Success.",
+            "description": {202: "Still going.", 308: "Moved."}.get(status, "Success."),
             "content": _content(kind, schemas) | {media.split(";")[0]: {} for media in route.also_answers},
         }
         for status, kind in route.replies.items()
@@ -96,13 +108,19 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         "responses": replies | {"4XX": failure, "503": failure},
     }
     if route.takes_table or route.body is not None:
-        content = _table_content(route, schemas) if route.takes_table else _content(route.body, schemas)
+        content = _table_content(route, schemas) if route.takes_table else _json_content(route, schemas)
         operation["requestBody"] = {"required": True, "content": content}
     return operation
 
 
 def _content(kind: Any, schemas: _Schemas) -> Json:
     return {kind: {}} if isinstance(kind, str) else {"application/json": {"schema": schemas.of(kind)}}
+
+
+def _json_content(route: Route, schemas: _Schemas) -> Json:
+    example = _BODY_EXAMPLES.get(route.path.rpartition("/")[2])
+    examples = {"examples": {"example": {"value": example}}} if example else {}
+    return {"application/json": {"schema": schemas.of(route.body), **examples}}
 
 
 def _table_content(route: Route, schemas: _Schemas) -> Json:

@@ -21,6 +21,12 @@ def viewer(service: Service, request: Request) -> Response:
     return Response(page, mimetype="text/html", headers={"Content-Security-Policy": POLICY})
 
 
+@routes.add("GET", "/docs/", "open", replies={308: "text/html"})
+def viewer_with_slash(service: Service, request: Request) -> Response:
+    """Lead to /docs. The address is relative, so it also holds under a proxy's prefix."""
+    return Response(status=308, headers={"Location": "../docs"})
+
+
 @routes.add("GET", "/docs/rapidoc.js", "open", replies={200: "text/javascript"})
 def viewer_script(service: Service, request: Request) -> Response:
     """Give that page's script."""

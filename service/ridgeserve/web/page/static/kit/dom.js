@@ -8,6 +8,8 @@ const ICONS = {
   warning: "M12 4 2.5 20h19zm0 6v4m0 3v.01",
 };
 
+export const DOUBLE_CLICK_MS = 500;
+
 /** `h("a.button", { href, onclick }, "text", [nodes])`. Attributes are optional; false and null children are dropped. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -25,7 +27,16 @@ export function h(selector, ...children) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  element.replaceChildren(
+    ...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""),
+  );
+}
+
+/** As `fill`, but the element that takes the place of the focused one, by its id, gets the focus. */
+export function redraw(element, ...children) {
+  const { id } = document.activeElement;
+  fill(element, children);
+  document.getElementById(id)?.focus({ preventScroll: true });
 }
 
 export function icon(name) {

@@ -3,16 +3,21 @@
 import { fill, h, icon } from "./dom.js";
 
 const WARNINGS = new Set([
+  "column_unreadable",
   "columns_changed",
   "far_from_data",
   "no_worker",
   "not_converged",
+  "rows_skipped",
   "target_leak",
   "unseen_category",
   "worse_on_latest",
   "worse_than_serving",
 ]);
 const NOTES_SHOWN = 4;
+// The page sets these by each column's "Use as".
+const ROLES = { ignore: "Leave out", features: "Input", categorical: "Input, as category" };
+const ROLE_NAMED = /(?:(l)ist (it|them|the column) in )?`(ignore|features|categorical)`/gi;
 
 export const loading = (text) => h("div.placeholder", { role: "status" }, h("span.spinner"), `${text}…`);
 
@@ -62,8 +67,24 @@ export function notes(list) {
   );
 }
 
-/** The service's messages put settings in backticks. */
-export const prose = (text) => text.split(/`([\w :.-]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+/** A message of the service, which puts settings in backticks. One that this view has leads to its control. */
+export const prose = (text) =>
+  text
+    .replace(ROLE_NAMED, (_, initial, what, name) => {
+      const role = `“${ROLES[name.toLowerCase()]}”`;
+      return initial ? `${initial === "L" ? "Set" : "set"} ${what} to ${role}` : role;
+    })
+    .split(/`([\w :.=-]+)`/)
+    .map((part, index) => (index % 2 ? mention(part) : part));
+
+function mention(text) {
+  const control = () => document.querySelector(`main [name="${text.match(/^\w*/)}"]`);
+  const onclick = () => {
+    for (let box = control(); box; box = box.parentNode.closest("details")) box.open = true;
+    control()?.focus();
+  };
+  return control() ? h("button.link", { type: "button", onclick }, h("code", text)) : h("code", text);
+}
 
 /** A box that waits for `promise`, and then holds what `render` makes of its value, or the error. */
 export function awaiting(promise, text, render) {

@@ -6,16 +6,33 @@ import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { field, select } from "../kit/fields.js";
 import { cell, count, number, numberWithin } from "../kit/format.js";
-import { rmseOf, targetsOf } from "../kit/model.js";
+import { CORRECTION, errorOf, rmseOf, targetsOf } from "../service/model.js";
 import { rowsTable } from "../kit/rows.js";
 
 const MOST_CLASSES = 10;
+// Past this, the names of the columns would not fit, so classes go by letters.
+const MOST_NAMED = 3;
 
 export function heldOut(model, sample, signal) {
   if (!sample) return absent("This version has no out-of-sample predictions, as it was imported or not validated.");
-  const size =
-    sample.index.length < model.rows && h("small", `${number(sample.index.length)} of ${count(model.rows, "row")}.`);
-  return [model.classes ? confusion(model.classes, sample) : scatter(targetsOf(model), sample, signal), size];
+  const plot = model.classes ? confusion(model.classes, sample) : scatter(targetsOf(model), sample, signal);
+  return [plot, h("small", besideHeadline(model, sample))];
+}
+
+function besideHeadline(model, { actual, predicted }) {
+  const [truths, guesses] = [actual.flat(), predicted.flat()];
+  const loss = (truth, place) => (model.classes ? truth !== guesses[place] : (truth - guesses[place]) ** 2);
+  const mean = truths.reduce((sum, truth, place) => sum + loss(truth, place), 0) / truths.length;
+  const own = errorOf(model.classes ? { error_rate: mean } : { rmse: Math.sqrt(mean) });
+  const headline = errorOf(model.metrics);
+  const start = `${own.label} on these ${count(actual.length, "row")}: ${own.text}.`;
+  if (!headline || headline.text === own.text) return start;
+  const reasons = [
+    actual.length < model.metrics.rows && `covers ${count(model.metrics.rows, "row")}`,
+    model.settings.weights && "weighs the rows",
+    model.metrics.optimism !== 1 && CORRECTION,
+  ].filter(Boolean);
+  return `${start} The headline has ${headline.text}, as it ${new Intl.ListFormat("en").format(reasons)}.`;
 }
 
 function scatter(targets, { index, actual, predicted }, signal) {
@@ -50,6 +67,8 @@ function scatter(targets, { index, actual, predicted }, signal) {
   return [targets.length > 1 && field("Target", chooser), plot.element];
 }
 
+const letter = (index) => String.fromCharCode(65 + index);
+
 function confusion(classes, { actual, predicted }) {
   const pairs = Map.groupBy(
     actual.map((label, place) => [label, predicted[place]]),
@@ -64,7 +83,8 @@ function confusion(classes, { actual, predicted }) {
       ? table("Commonest mistakes", ["Actual", "Mistaken for", numeric("Rows")], rows)
       : absent("Every row got its own class.");
   }
-  const row = (truth) => {
+  const isLettered = classes.length > MOST_NAMED;
+  const row = (truth, index) => {
     const counts = classes.map((guess) => pairs.get(JSON.stringify([truth, guess]))?.length ?? 0);
     const total = counts.reduce((sum, each) => sum + each) || 1;
     const tally = (amount, place) =>
@@ -73,15 +93,21 @@ function confusion(classes, { actual, predicted }) {
         { "--share": amount && 0.25 + (0.75 * amount) / total },
         number(amount),
       );
-    return [h("strong", cell(truth)), ...counts.map(tally)];
+    return [[isLettered && h("span.muted", `${letter(index)} `), h("strong", cell(truth))], ...counts.map(tally)];
   };
   return h(
-    "div.confusion",
-    table("Confusion matrix", ["Actual ↓ Predicted →", ...classes.map(cell)], classes.map(row)),
+    isLettered ? "div.confusion.dense" : "div.confusion",
+    table(
+      "Confusion matrix",
+      ["Actual ↓ Predicted →", ...classes.map((name, index) => (isLettered ? letter(index) : cell(name)))],
+      classes.map(row),
+    ),
   );
 }
 
-export function worstRows(model, rows) {
+export function worstRows(model, worst) {
+  // A classifier that an earlier release trained also lists rows that it got right.
+  const rows = worst.filter(({ target, predicted }) => target !== predicted);
   if (!rows.length) return null;
   const shown = (value) =>
     model.classes
@@ -96,7 +122,7 @@ export function worstRows(model, rows) {
   ];
   return card(
     "Hardest rows",
-    "The largest out-of-sample errors, which are often mistakes in the data. Rows count from 0.",
+    `The ${model.classes ? "surest out-of-sample mistakes" : "largest out-of-sample errors"}, which often come from faults in the data. Rows count from 0.`,
     rowsTable("Hardest rows", model, rows, leading),
   );
 }

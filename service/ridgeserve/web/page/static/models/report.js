@@ -1,11 +1,11 @@
 // One version's report.
 
-import { modelPath, request } from "../kit/api.js";
+import { modelPath, request } from "../service/calls.js";
 import { bars, card, figures, largest, numeric, table } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
 import { absent, awaiting, notes } from "../kit/feedback.js";
 import { cell, count, number, percent, signed } from "../kit/format.js";
-import { errorOf, recipeOf } from "../kit/model.js";
+import { errorOf, isImported, quantileOf, recipeOf, targetsOf } from "../service/model.js";
 import { heldOut, worstRows } from "./held-out.js";
 import { spectrum } from "./spectrum.js";
 import { validation } from "./validation.js";
@@ -20,13 +20,13 @@ export function report(model, mayDiagnose, signal) {
   // The cards above show a failure, so here it is let pass.
   if (diagnostics)
     diagnostics.then(
-      (found) => extras.append(...[weights(found), worstRows(model, found.worst_rows)].filter(Boolean)),
+      (found) => extras.append(...[weights(model, found), worstRows(model, found.worst_rows)].filter(Boolean)),
       () => {},
     );
   return [
     h("header.section", h("h2", `Version ${model.version}`), h("p.muted", recipeOf(model))),
     headline(model),
-    notes(model.notes),
+    notes([...kindNotes(model), ...model.notes]),
     byTarget(model.metrics?.targets),
     h(
       "div.pair",
@@ -39,7 +39,7 @@ export function report(model, mayDiagnose, signal) {
       card(
         "Cross-validation",
         "A small λ follows the noise, and a large one misses the pattern.",
-        validation(model.cv, signal),
+        validation(model, signal),
       ),
       card(
         "Spectrum",
@@ -52,10 +52,26 @@ export function report(model, mayDiagnose, signal) {
   ];
 }
 
-function headline({ metrics, rows, points, classes }) {
+function kindNotes(model) {
+  const quantile = quantileOf(model);
+  const messages = [
+    model.imported && model.metrics && "This version was imported. Its figures are those of its first training.",
+    quantile &&
+      quantile !== "median" &&
+      `This model predicts the ${quantile}, and not the mean. It is off centre on purpose, which RMSE and R² count against it.`,
+  ];
+  return messages.filter(Boolean).map((message) => ({ message }));
+}
+
+function headline(model) {
+  const { metrics, rows, points, classes } = model;
   const size = ["Rows", number(rows), points < rows && `kept as ${count(points, "point")}`];
   const error = errorOf(metrics);
-  if (!error) return figures([["Error", "Not measured", "It was imported, or trained without validation."], size]);
+  if (!error)
+    return figures([
+      ["Error", "Not measured", isImported(model) ? "It was imported." : "It was trained without validation."],
+      size,
+    ]);
   const latest = errorOf(metrics.latest_fifth);
   return figures([
     [
@@ -95,15 +111,15 @@ function importances(model) {
   return bars(largest(Object.entries(model.importances), BARS_SHOWN, "columns"), percent);
 }
 
-function weights({ weights, intercept }) {
+function weights(model, { weights, intercept }) {
   if (!weights) return null;
-  const row = ([name, values]) => [name, [values].flat().map(signed).join(" · ")];
+  const outputs = model.classes?.length === 2 ? model.classes.slice(1) : (model.classes ?? targetsOf(model));
+  const row = ([name, values]) => [h("span.whole", name), ...[values].flat().map(signed)];
   const rows = [...Object.entries(weights), ["(intercept)", intercept]].map(row);
-  const several = Array.isArray(intercept) ? " There is one for each target or class, in order." : "";
   return card(
     "Linear weights",
-    `What one unit more of a feature adds.${several}`,
-    table("Linear weights", ["Feature", numeric("Weight")], rows),
+    `What one unit more of a feature adds to ${model.classes ? "the score of a class" : "the prediction"}.`,
+    h("div.first-fixed", table("Linear weights", ["Feature", ...outputs.map(cell).map(numeric)], rows)),
   );
 }
 

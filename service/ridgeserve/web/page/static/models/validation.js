@@ -5,7 +5,7 @@ import { DASHED, axis, band, chart, colour, dots, line, logAxis } from "../kit/c
 import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { number, percent, roundPercent } from "../kit/format.js";
-import { kernelName } from "../kit/model.js";
+import { CORRECTION, errorOf, kernelName } from "../service/model.js";
 
 const SCORINGS = {
   mse: { title: "RMSE", shown: Math.sqrt, format: number },
@@ -21,11 +21,13 @@ const SCORINGS = {
 };
 const MOST_RIVALS = 8;
 
-export function validation(report, signal) {
+export function validation(model, signal) {
+  const report = model.cv;
   if (!report) return absent("This version was not cross-validated.");
   const sweeps = Map.groupBy(report.candidates, shapeOf);
   const own = sweeps.get(shapeOf(report.best));
-  if (own.length < 2) return candidates(report);
+  const remark = h("small", besideHeadline(model));
+  if (own.length < 2) return [candidates(report), remark];
   const least = (sweep) => Math.min(...sweep.map((candidate) => candidate[report.scoring]));
   const rivals = [...sweeps.values()]
     .filter((sweep) => sweep !== own)
@@ -33,8 +35,18 @@ export function validation(report, signal) {
     .slice(0, MOST_RIVALS);
   return [
     chart("Cross-validated and training error over λ", signal, () => curve(report, own, rivals)).element,
+    remark,
     h("details", h("summary", "The best candidates"), candidates(report)),
   ];
+}
+
+function besideHeadline({ cv: { best, scoring }, metrics }) {
+  const { title, shown, format } = SCORINGS[scoring];
+  const [own, headline] = [format(shown(best[scoring])), errorOf(metrics)];
+  const start = `${title} of the chosen fit: ${own}.`;
+  if (title !== headline.label) return `${start} Tuning went by this measure, and the headline gives another.`;
+  if (own === headline.text) return start;
+  return `${start} The headline has ${headline.text}, as it ${CORRECTION}.`;
 }
 
 function shapeOf({ kernel, gamma, degree, nu }) {

@@ -1,28 +1,40 @@
 // Models: the catalogue, or one model's versions with the report of one of them.
 
-import { mayTrain, modelPath, request } from "../kit/api.js";
 import { badge, bars, heading } from "../kit/blocks.js";
-import { h } from "../kit/dom.js";
-import { empty, noModels } from "../kit/feedback.js";
+import { h, redraw } from "../kit/dom.js";
+import { noModels } from "../kit/feedback.js";
 import { count, moment } from "../kit/format.js";
-import { errorOf, recipeOf, targetsOf } from "../kit/model.js";
+import { mayTrain, modelPath, request } from "../service/calls.js";
+import { gone, listModels, versionMeant, watchModels, watchVersion } from "../service/catalogue.js";
+import { errorOf, quantileOf, recipeOf, targetsOf } from "../service/model.js";
 import { report } from "./report.js";
-import { servingOf, versionsCard } from "./versions.js";
+import { versionsCard } from "./versions.js";
 
-export const view = ([name, version], signal) => (name ? oneModel(name, version, signal) : catalogue(signal));
+export async function view([name, selector], signal) {
+  const models = await listModels({ signal });
+  return (name ? oneModel : catalogue)(models, await mayTrain(), signal, name, selector);
+}
 
-async function catalogue(signal) {
-  const { models } = await request("GET", "models", { signal });
-  if (!models.length) return [heading("Models"), noModels()];
-  const toTrain = (await mayTrain()) && h("a.button.primary", { href: "#/train" }, "Train a model");
-  return [heading("Models", "Each is shown by the version that serves.", toTrain), h("div.tiles", models.map(tile))];
+function catalogue(models, mayChange, signal) {
+  const box = h("div.stack");
+  const toTrain = mayChange && h("a.button.primary", { href: "#/train" }, "Train a model");
+  const draw = (list) =>
+    redraw(
+      box,
+      list.length
+        ? [heading("Models", "Each is shown by the version that serves.", toTrain), h("div.tiles", list.map(tile))]
+        : [heading("Models"), noModels()],
+    );
+  draw(models);
+  watchModels(models, signal, draw);
+  return box;
 }
 
 function tile(model) {
   const error = errorOf(model.metrics);
   return h(
     "a.card.stack.tile",
-    { href: `#/models/${model.name}` },
+    { id: `model-${model.name}`, href: `#/models/${model.name}` },
     h("header", h("div.heading", h("h2", model.name), badge(`version ${model.version}`)), h("p.muted", purpose(model))),
     error
       ? bars(
@@ -39,25 +51,27 @@ function tile(model) {
 
 const purpose = (model) => [
   model.classes ? "Classifies " : "Predicts ",
+  quantileOf(model) && `the ${quantileOf(model)} of `,
   h("strong", targetsOf(model).join(", ")),
   ` from ${count(model.features.length, "column")}`,
 ];
 
-async function oneModel(name, version, signal) {
-  let versions, model;
-  try {
-    ({ versions } = await request("GET", `${modelPath(name)}/versions`, { signal }));
-    model = await request("GET", modelPath(name, version || servingOf(versions).version), { signal });
-  } catch (error) {
-    if (error.status !== 404) throw error;
-    return empty("model", "No such model", error.message, h("a.button", { href: "#/models" }, "See all models"));
+async function oneModel(models, mayChange, signal, name, selector) {
+  const version = versionMeant(models, name, selector);
+  const look = watchVersion(models, name, selector, signal, () => version && showVersions());
+  if (!version) return gone(models, name, selector);
+  const model = await request("GET", modelPath(name, version), { signal });
+  const listing = h("div");
+  let listed;
+
+  async function showVersions() {
+    const { versions } = await request("GET", `${modelPath(name)}/versions`, { signal });
+    // What changed may be another model.
+    if (listed !== (listed = JSON.stringify(versions))) redraw(listing, versionsCard(versions, model, mayChange, look));
   }
-  const mayChange = await mayTrain();
-  const title = [h("a.crumb", { href: "#/models" }, "Models"), h("span.crumb", " / "), model.name];
-  const toPredict = h("a.button.primary", { href: `#/predict/${model.name}/${model.version}` }, "Predict with it");
-  return [
-    heading(title, purpose(model), toPredict),
-    versionsCard(versions, model, mayChange),
-    report(model, mayChange, signal),
-  ];
+
+  await showVersions();
+  const title = [h("a.crumb", { href: "#/models" }, "Models"), h("span.crumb", " / "), name];
+  const toPredict = h("a.button.primary", { href: `#/predict/${name}/${version}` }, "Predict with it");
+  return [heading(title, purpose(model), toPredict), listing, report(model, mayChange, signal)];
 }

@@ -69,7 +69,7 @@ export function boundaries(signal) {
     change(event.target);
     pointsChanged();
   };
-  const button = (text, change) => h("button.small", { onclick: changing(change) }, text);
+  const button = (text, change) => h("button.small.repeats", { onclick: changing(change) }, text);
   const classes = [
     [1, [h("span.swatch"), "A"]],
     [-1, [h("span.swatch.second"), "B"]],

@@ -76,7 +76,7 @@ export function curve(signal) {
     change(event.target);
     pointsChanged();
   };
-  const button = (text, onclick) => h("button.small", { onclick }, text);
+  const button = (text, onclick) => h("button.small.repeats", { onclick }, text);
   const term = () => ["α", h("sub", "i"), "k(x", h("sub", "i"), ", x)"];
   const controls = h(
     "section.card.stack",

@@ -1,6 +1,6 @@
 // Keeps a playground's fit in step with its state.
 
-import { oneAtATime, request } from "../kit/api.js";
+import { oneAtATime, request } from "../service/calls.js";
 import { fill } from "../kit/dom.js";
 import { failure } from "../kit/feedback.js";
 

@@ -72,23 +72,34 @@ export function pointHandles(state, { onChange, onFocus = () => {}, extra = () =
     event.preventDefault();
   }
 
+  /** Buttons overlap where points are close, and the one on top need not be the one that was aimed at. */
+  function nearest({ clientX, clientY }) {
+    const distances = [...layer.children].map((button) => {
+      const { x, y, width, height } = button.getBoundingClientRect();
+      return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+    });
+    return distances.indexOf(Math.min(...distances));
+  }
+
   const handle = (index) =>
     h("button.point", {
       type: "button",
       onpointerdown: (event) => {
         event.target.setPointerCapture(event.pointerId);
-        grab = { event, isDrag: false };
+        grab = { event, index: nearest(event), isDrag: false };
+        layer.children[grab.index].focus();
       },
+      // It would give the focus back to the button on top.
+      onmousedown: (event) => event.preventDefault(),
       onpointermove: (event) => {
-        if (grab?.event.target !== event.target) return;
+        if (grab?.event.target !== event.target) return onFocus(nearest(event));
         // A click beside a point's centre should not move it.
         grab.isDrag ||= Math.hypot(event.clientX - grab.event.clientX, event.clientY - grab.event.clientY) > 2;
-        if (grab.isDrag) move(index, placeOf(event));
+        if (grab.isDrag) move(grab.index, placeOf(event));
       },
       onlostpointercapture: () => (grab = null),
-      ondblclick: () => remove(index),
+      ondblclick: (event) => remove(nearest(event)),
       onkeydown: (event) => onKey(event, index),
-      onpointerenter: () => onFocus(index),
       onpointerleave: () => onFocus(null),
       onblur: () => onFocus(null),
       onfocus: () => {

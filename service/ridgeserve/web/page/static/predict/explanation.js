@@ -4,7 +4,7 @@ import { largest, numeric, signedBars } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { cell, number, numberWithin, signed } from "../kit/format.js";
-import { targetsOf } from "../kit/model.js";
+import { targetsOf } from "../service/model.js";
 import { rowsTable } from "../kit/rows.js";
 
 const COLUMNS_SHOWN = 7;
@@ -26,12 +26,12 @@ function neighbours(model, { points, intercept, rest, prediction }) {
   if (!points.length) return absent("A linear model this large keeps its weights, and not its rows.");
   const title = targetsOf(model).join(" · ");
   const leading = [
-    [numeric("Contribution"), (point) => h("strong", signed(point.contribution))],
-    [numeric("Similarity"), (point) => number(point.similarity, 3)],
-    [numeric("α"), (point) => number(point.alpha, 3)],
     ...(points[0].target == null
       ? []
       : [[model.classes ? title : numeric(title), (point) => [point.target].flat().map(cell).join(" · ")]]),
+    [numeric("Contribution"), (point) => h("strong", signed(point.contribution))],
+    [numeric("Similarity"), (point) => number(point.similarity, 3)],
+    [numeric("α"), (point) => number(point.alpha, 3)],
   ];
   return [
     rowsTable("Training rows", model, points, leading),

@@ -1,16 +1,28 @@
 // A form made from a model's columns.
 
-import { h } from "../kit/dom.js";
+import { fill, h } from "../kit/dom.js";
 import { field, select } from "../kit/fields.js";
-import { cell } from "../kit/format.js";
+import { cell, number } from "../kit/format.js";
+import { modelPath, request } from "../service/calls.js";
 
 const TYPING_PAUSE_MS = 300;
 const PLAIN_NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const PLAIN_DATE = /^\d{4}-\d\d-\d\d$/;
+const MOST_SUGGESTED = 200;
 
-export function rowForm(model, onChange) {
+// By model and then by column, so that what was typed outlasts a change of version.
+const drafts = new Map();
+
+export function rowForm(model, onChange, signal) {
   const [example] = model.example.rows;
-  const inputs = model.columns.map((column, index) => ({ column, ...controlFor(column, example[column.name], index) }));
+  const draft = drafts.get(model.name) ?? drafts.set(model.name, new Map()).get(model.name);
+  let listing;
+  const allLevels = () => (listing ??= request("GET", `${modelPath(model.name, model.version)}/levels`, { signal }));
+  const inputs = model.columns.map((column, index) => {
+    const made = controlFor(column, draft.get(column.name) ?? textOf(example[column.name]), index, allLevels);
+    made.control.addEventListener("input", () => draft.set(column.name, made.control.value));
+    return { column, ...made };
+  });
   let timer;
   const changed = (delay) => () => {
     clearTimeout(timer);
@@ -21,6 +33,7 @@ export function rowForm(model, onChange) {
     changed(0)();
   };
   const restore = () => {
+    draft.clear();
     for (const { column, control } of inputs) control.value = textOf(example[column.name]);
     changed(0)();
   };
@@ -42,20 +55,34 @@ export function rowForm(model, onChange) {
 const textOf = (value) =>
   value == null ? "" : typeof value === "number" ? String(Number(value.toPrecision(15))) : String(value);
 
-function controlFor(column, example, index) {
+function controlFor(column, value, index, allLevels) {
   const { type, levels, min, max, unit } = column;
-  const value = textOf(example);
   const gap = column.may_be_missing ? [["", "(missing)"]] : [];
   const typed = { value, autocomplete: "off", spellcheck: "false", placeholder: column.may_be_missing && "(missing)" };
-  if (type === "boolean") return { control: select([["true", "Yes"], ["false", "No"], ...gap], { value }) };
+  // What was typed for another version stays, even if this one has no such choice.
+  const choice = (options) => {
+    const isOffered = options.some(([each]) => each === value);
+    return { control: select(isOffered ? options : [...options, [value, value || "(missing)"]], { value }) };
+  };
+  if (type === "boolean") return choice([["true", "Yes"], ["false", "No"], ...gap]);
   if (type === "category") {
-    if (levels.length === column.level_count) return { control: select([...levels, ...gap], { value }) };
-    const list = h(
-      "datalist",
-      { id: `levels-${index}` },
-      levels.map((level) => h("option", { value: level })),
-    );
-    return { control: h("input", { ...typed, list: list.id }), list, hint: `One of ${column.level_count} categories` };
+    if (levels.length === column.level_count) return choice([...levels.map((level) => [level, level]), ...gap]);
+    const list = h("datalist", { id: `levels-${index}` });
+    const suggest = async () => {
+      const all = await allLevels().then(
+        (reply) => reply.levels[column.name],
+        () => levels,
+      );
+      const wanted = all.length > MOST_SUGGESTED ? control.value.toLowerCase() : "";
+      const found = all.filter((level) => level.toLowerCase().includes(wanted)).slice(0, MOST_SUGGESTED);
+      fill(
+        list,
+        found.map((level) => h("option", { value: level })),
+      );
+    };
+    const control = h("input", { ...typed, list: list.id, oninput: suggest });
+    suggest();
+    return { control, list, hint: `One of ${number(column.level_count)} categories` };
   }
   const isDay = type === "date" && [min, max, value].every((each) => PLAIN_DATE.test(each));
   const hint = min != null && `${cell(min)} to ${cell(max)}${unit ? ` ${unit}` : ""}`;
@@ -73,6 +100,6 @@ function controlFor(column, example, index) {
 /** What is not plainly a number goes as typed, for the service to read or refuse. */
 function valueOf({ type }, text) {
   if (!text.trim()) return null;
-  if (type === "boolean") return text === "true";
+  if (type === "boolean" && ["true", "false"].includes(text)) return text === "true";
   return type === "number" && PLAIN_NUMBER.test(text.trim()) && Number.isFinite(Number(text)) ? Number(text) : text;
 }

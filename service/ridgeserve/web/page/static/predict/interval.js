@@ -7,11 +7,12 @@ const LEVELS = [0.8, 0.9, 0.95, 0.99];
 
 /** Null for a model that can have no interval. */
 export function intervalChooser(model) {
-  const errors = model.metrics?.rows ?? 0;
+  // Without validation, only ridge still measures its errors.
+  const errors = model.metrics?.rows ?? (model.settings.method === "ridge" ? model.rows : 0);
   const levels = LEVELS.filter((level) => errors >= Math.round(level / (1 - level)));
   if (model.classes || !levels.length) return null;
   const options = [...levels.map((level) => [level, `${roundPercent(level)} interval`]), ["", "No interval"]];
-  return select(options, { "aria-label": "Interval", value: levels.includes(0.9) ? 0.9 : levels[0] });
+  return select(options, { name: "interval", "aria-label": "Interval", value: levels.includes(0.9) ? 0.9 : levels[0] });
 }
 
 /** Calls `send` with the chosen level. If the model cannot reach that, it goes without and says why in `remarks`. */

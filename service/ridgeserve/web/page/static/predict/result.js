@@ -3,7 +3,7 @@
 import { bars, largest, signedBars } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
 import { cell, numberWithin, percent, roundPercent } from "../kit/format.js";
-import { rmseOf, targetsOf } from "../kit/model.js";
+import { quantileOf, rmseOf, targetsOf } from "../service/model.js";
 
 const CLASSES_SHOWN = 6;
 
@@ -15,13 +15,14 @@ function values(model, reply, level) {
   const [predictions, lower, upper] = [reply.predictions, reply.lower, reply.upper].map(
     (rows) => rows && [rows[0]].flat(),
   );
+  const quantile = quantileOf(model);
   const answers = targetsOf(model).map((target, index) => {
     const spread = lower ? (upper[index] - lower[index]) / 2 : rmseOf(model, target);
     const shown = (list) => numberWithin(list[index], spread);
     const range =
       lower &&
       h("p", h("strong", `${shown(lower)} to ${shown(upper)}`), h("span.muted", ` in ${roundPercent(level)} of cases`));
-    return answer(target, shown(predictions), range);
+    return answer(quantile ? `${target}, ${quantile}` : target, shown(predictions), range);
   });
   return h("div.answers", answers);
 }

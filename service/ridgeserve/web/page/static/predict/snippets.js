@@ -3,7 +3,7 @@
 import { card } from "../kit/blocks.js";
 import { fill, h } from "../kit/dom.js";
 import { segmented } from "../kit/fields.js";
-import { currentKey } from "../kit/key.js";
+import { currentKey } from "../service/key.js";
 
 const SERVICE = new URL(".", location).href.replace(/\/$/, "");
 const COPIED_MS = 1500;
@@ -46,7 +46,7 @@ export function snippets(reference) {
       h("div.heading", languages, button),
       code,
     ),
-    show(rows, interval) {
+    show(rows, { interval }) {
       call = [rows, interval];
       draw();
     },

@@ -1,11 +1,12 @@
 // Predict: one row from a form, or a whole file.
 
-import { mayTrain, modelPath, oneAtATime, request } from "../kit/api.js";
 import { card, heading } from "../kit/blocks.js";
-import { fill, h } from "../kit/dom.js";
-import { absent, empty, failure, loading, noModels, notes } from "../kit/feedback.js";
+import { fill, h, redraw, refresh } from "../kit/dom.js";
+import { absent, failure, loading, noModels, notes } from "../kit/feedback.js";
 import { field, select } from "../kit/fields.js";
-import { targetsOf } from "../kit/model.js";
+import { mayTrain, modelPath, oneAtATime, request } from "../service/calls.js";
+import { gone, listModels, versionMeant, watchVersion } from "../service/catalogue.js";
+import { targetsOf } from "../service/model.js";
 import { explanation } from "./explanation.js";
 import { fileScoring } from "./file.js";
 import { rowForm } from "./form.js";
@@ -13,31 +14,30 @@ import { intervalChooser, withInterval } from "./interval.js";
 import { result } from "./result.js";
 import { snippets } from "./snippets.js";
 
-export async function view([name, version], signal) {
-  const { models } = await request("GET", "models", { signal });
-  if (!models.length) return [heading("Predict"), noModels()];
-  const listed = name
-    ? models.find((model) => model.name === name)
-    : models.toSorted((a, b) => b.created_at - a.created_at)[0];
-  if (!listed || (version && !listed.versions.includes(Number(version)))) {
-    return empty(
-      "model",
-      "No such model",
-      "It may have been deleted.",
-      h("a.button", { href: "#/models" }, "See all models"),
-    );
+export async function view([name, selector], signal) {
+  const models = await listModels({ signal });
+  if (!name && models.length) {
+    location.replace(`#/predict/${models.toSorted((a, b) => b.created_at - a.created_at)[0].name}`);
+    return loading("Loading");
   }
-  const model = version ? await request("GET", modelPath(name, version), { signal }) : listed;
-  const level = intervalChooser(model);
+  const version = versionMeant(models, name, selector);
+  const choosers = h("div.row");
+  const showChoices = (list) => version && redraw(choosers, pickers(list, name, selector));
+  watchVersion(models, name, selector, signal, name ? showChoices : refresh);
+  if (!version) return name ? gone(models, name, selector) : [heading("Predict"), noModels()];
+  showChoices(models);
+  const model = await request("GET", modelPath(name, version), { signal });
   return [
-    heading("Predict", "Change a value, and the answer follows.", pickers(models, listed, version)),
-    oneRow(model, version ? `${name}@${version}` : model.name, level, await mayTrain(), signal),
+    heading("Predict", "Change a value, and the answer follows.", choosers),
+    oneRow(model, selector ? `${name}@${selector}` : name, intervalChooser(model), await mayTrain(), signal),
   ];
 }
 
-function pickers(models, { name, version: serving, versions }, version) {
+function pickers(models, name, selector = "") {
+  const { version, versions } = models.find((model) => model.name === name);
   const go = (start) => (event) => (location.hash = `#/predict/${start}${event.target.value}`);
-  const choices = [["", `Serving (${serving})`], ...versions.toReversed()];
+  const alias = Number(selector) || !selector ? [] : [selector];
+  const choices = [["", `Serving (${version})`], ...alias, ...versions.toReversed()];
   return [
     field(
       "Model",
@@ -46,7 +46,7 @@ function pickers(models, { name, version: serving, versions }, version) {
         { id: "model", value: name, onchange: go("") },
       ),
     ),
-    field("Version", select(choices, { id: "version", value: version ?? "", onchange: go(`${name}/`) })),
+    field("Version", select(choices, { id: "version", value: selector, onchange: go(`${name}/`) })),
   ];
 }
 
@@ -63,12 +63,14 @@ function oneRow(model, reference, level, mayExplain, signal) {
     const rows = [form.row()];
     for (const box of [answer, effects, neighbours]) box.ariaBusy = true;
     try {
-      const send = (options) => request("POST", `${path}/predict`, { json: { rows, ...options }, signal });
+      const send = (options) => {
+        code.show(rows, options);
+        return request("POST", `${path}/predict`, { json: { rows, ...options }, signal });
+      };
       const { reply, interval, remarks } = await withInterval(level, send);
       fill(answer, result(model, reply, interval), notes([...reply.notes, ...remarks]));
       answer.ariaBusy = false;
-      code.show(rows, interval);
-      if (!isOutdated()) await explain(rows);
+      if (!isOutdated()) await explain(rows, model.classes ? String(reply.predictions[0]) : output?.value);
     } catch (error) {
       fill(answer, failure(error));
       for (const box of [effects, neighbours]) fill(box, absent("There is no prediction to explain."));
@@ -76,10 +78,10 @@ function oneRow(model, reference, level, mayExplain, signal) {
     for (const box of [answer, effects, neighbours]) box.ariaBusy = isOutdated();
   });
 
-  async function explain(rows) {
+  async function explain(rows, output) {
     if (!mayExplain) return;
     try {
-      const reply = await request("POST", `${path}/explain`, { json: { rows, output: output?.value }, signal });
+      const reply = await request("POST", `${path}/explain`, { json: { rows, output }, signal });
       const parts = explanation(model, reply.explanations[0]);
       fill(effects, parts.effects);
       fill(neighbours, parts.neighbours);
@@ -88,7 +90,7 @@ function oneRow(model, reference, level, mayExplain, signal) {
     }
   }
 
-  const form = rowForm(model, update);
+  const form = rowForm(model, update, signal);
   level?.addEventListener("change", update);
   update();
   const why = mayExplain

@@ -1,9 +1,12 @@
 // Shows the view that the address names, as in #/models/houses/3.
 
-import { forgetRole, request } from "../kit/api.js";
+import { resumeJobs } from "../jobs/watch.js";
 import { h } from "../kit/dom.js";
 import { failure, loading } from "../kit/feedback.js";
-import { askForKey, currentKey } from "../kit/key.js";
+import { deliver } from "../kit/files.js";
+import { forgetRole } from "../service/calls.js";
+import { listModels } from "../service/catalogue.js";
+import { askForKey, currentKey } from "../service/key.js";
 
 // Each view.js exports `view(parts, signal)`, which gives its nodes. The signal aborts when the user leaves.
 const TITLES = new Map([
@@ -17,12 +20,13 @@ const keyButton = document.querySelector("#key");
 let visit = new AbortController();
 let shown;
 
-async function show() {
+async function show(event) {
   visit.abort();
   const { signal } = (visit = new AbortController());
-  const [name, ...parts] = location.hash.slice(2).split("/");
+  const [name, ...parts] = location.hash.slice(2).split("/").map(decoded);
   const isNewView = name !== shown;
-  const spinner = setTimeout(() => signal.aborted || main.replaceChildren(loading("Loading")), 250);
+  const staysInSight = event?.type === "refresh";
+  const spinner = setTimeout(() => signal.aborted || staysInSight || main.replaceChildren(loading("Loading")), 250);
   markLink(name);
   try {
     const nodes = await (TITLES.has(name) ? viewOf(name, parts, signal) : start(signal));
@@ -39,6 +43,14 @@ async function show() {
   }
 }
 
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
 async function viewOf(name, parts, signal) {
   const module = await import(`../${name}/view.js`).catch((error) => reportError(error));
   if (module) return module.view(parts, signal);
@@ -48,7 +60,7 @@ async function viewOf(name, parts, signal) {
 }
 
 async function start(signal) {
-  const { models } = await request("GET", "models", { signal });
+  const models = await listModels({ signal });
   location.replace(models.length ? "#/models" : "#/train");
   return loading("Loading");
 }
@@ -70,6 +82,19 @@ addEventListener("keychange", () => {
 });
 addEventListener("hashchange", show);
 addEventListener("refresh", show);
-// A file dropped beside a drop zone would otherwise replace the page.
-for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+// Left to the browser, a dropped file would replace the page.
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  event.preventDefault();
+  deliver(event, async (file) => (await import("../train/view.js")).openWith(file));
+});
+// A click often changes what is under the pointer or has the focus, so a second click or a held key does nothing.
+for (const type of ["click", "keydown"]) addEventListener(type, ignoreRepeat, { capture: true });
+function ignoreRepeat(event) {
+  const isRepeat = event.detail > 1 || (event.repeat && event.key === "Enter");
+  if (!isRepeat || !event.target.closest("a, button:not(.repeats)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+resumeJobs();
 show();

@@ -1,12 +1,12 @@
-// The previewed columns, and the part that each plays.
+// The previewed columns, and the part that each plays. Choices go by name, so they outlast another reading of the file.
 
 import { badge, numeric, table } from "../kit/blocks.js";
 import { fill, h } from "../kit/dom.js";
-import { prose } from "../kit/feedback.js";
+import { notes } from "../kit/feedback.js";
 import { select } from "../kit/fields.js";
-import { cell, number } from "../kit/format.js";
+import { cell, count, number } from "../kit/format.js";
 
-const MOST_SHOWN = 60;
+const FIRST_SHOWN = 200;
 const REASONS = {
   empty_column: "Has no values",
   constant_column: "Never changes",
@@ -15,100 +15,159 @@ const REASONS = {
   text_column: "Free text",
 };
 
-/** `settings()` gives the choices as train takes them. `targetSelect` picks a single target. */
-export function columnChooser(preview, suggestedTarget) {
-  // In a sorted file, a useful column may well start empty or constant.
-  const isSure = (reason) => preview.complete || !["empty_column", "constant_column"].includes(reason?.code);
-  const columns = preview.columns.map((column) => (isSure(column.left_out) ? column : { ...column, left_out: null }));
-  const usual = (column) => (column.left_out || column.problem ? "out" : "input");
-  const roles = new Map(columns.map((column) => [column, usual(column)]));
-  const having = (...wanted) => columns.filter((column) => wanted.includes(roles.get(column)));
-  const names = (list) => list.map((column) => column.name);
+const names = (columns) => columns.map((column) => column.name);
 
-  const targetSelect = select(
-    columns.map((column, index) => [index, column.name]),
-    { onchange: () => chooseTarget(columns[targetSelect.value]) },
-  );
-  const several = h("option", { disabled: true, hidden: true, value: "" });
-  targetSelect.append(several);
+/** `show` takes a preview, and `settings()` gives the choices as train takes them. `onTargets` hears of the targets. */
+export function columnChooser(suggestedTarget, onTargets) {
+  // A target keeps its other role here, for when it is a target no more.
+  const roles = new Map();
+  let columns = [];
+  let chosenTargets = suggestedTarget && [suggestedTarget];
+  let severalTargets = [];
+  let mostShown = FIRST_SHOWN;
+
+  const usualTarget = () => columns.findLast((column) => !column.left_out) ?? columns.at(-1);
+  const otherRole = (column) => roles.get(column.name) ?? (column.left_out || column.problem ? "out" : "input");
+  const targets = () => (chosenTargets ? columns.filter(({ name }) => chosenTargets.includes(name)) : [usualTarget()]);
+  const having = (...wanted) => {
+    const taken = targets();
+    return columns.filter((column) => !taken.includes(column) && wanted.includes(otherRole(column)));
+  };
+
+  const targetSelect = h("select", {
+    onchange: () => {
+      chosenTargets = targetSelect.value === "several" ? severalTargets : [columns[targetSelect.value].name];
+      showRoles();
+      draw();
+    },
+  });
+  const targetHint = h("span");
   const search = h("input", {
     type: "search",
     placeholder: "Find a column",
     "aria-label": "Find a column",
     oninput: draw,
   });
-  const listing = h("div.stack");
-  chooseTarget(columns.find(({ name }) => name === suggestedTarget) ?? having("input").at(-1) ?? columns.at(-1));
+  const [problems, listing] = [h("div"), h("div.stack")];
 
-  function chooseTarget(column) {
-    for (const old of having("target")) roles.set(old, usual(old));
-    roles.set(column, "target");
-    showTargets();
+  function show(preview) {
+    // In a sorted file, a useful column may well start empty or constant.
+    const isSure = (reason) => preview.complete || !["empty_column", "constant_column"].includes(reason?.code);
+    columns = preview.columns.map((column) => (isSure(column.left_out) ? column : { ...column, left_out: null }));
+    search.hidden = columns.length <= 15;
+    listTargets();
+    showRoles();
     draw();
   }
 
-  function showTargets() {
-    const targets = having("target");
-    several.textContent = names(targets).join(", ") || "Choose a column";
-    targetSelect.value = targets.length === 1 ? columns.indexOf(targets[0]) : "";
-    targetSelect.setCustomValidity(targets.length ? "" : "Choose a column to predict.");
+  function listTargets() {
+    fill(
+      targetSelect,
+      h("option", { value: "", disabled: true, hidden: true }, "Choose a column"),
+      severalTargets.length > 1 && h("option", { value: "several" }, severalTargets.join(", ")),
+      columns.map(({ name }, value) => h("option", { value }, name)),
+    );
+  }
+
+  function showRoles() {
+    const found = targets();
+    targetSelect.value = found.length > 1 ? "several" : found.length ? columns.indexOf(found[0]) : "";
+    targetSelect.setCustomValidity(found.length ? "" : "Choose a column to predict.");
+    fill(targetHint, remarkOn(found));
+    const warning = (start) => (column) => ({
+      code: "column_unreadable",
+      message: `${start} ${column.problem.message}`,
+    });
+    const unreadable = (list) => list.filter((column) => column.problem);
+    fill(
+      problems,
+      notes([
+        ...unreadable(found).map(warning("The target cannot be read.")),
+        ...unreadable(having("input")).map(warning("An input cannot be read.")),
+        ...unreadable(having("out")).map(warning("A column is left out, as it cannot be read.")),
+      ]),
+    );
+    onTargets(found);
+  }
+
+  function remarkOn(found) {
+    const lost = chosenTargets?.filter((name) => !names(found).includes(name)) ?? [];
+    if (lost.length) return h("span.bad", `As it is now read, the table has no column “${lost[0]}”.`);
+    if (found.some((column) => column.problem))
+      return h("span.bad", "It cannot be read; the note on the columns says why.");
+    const last = columns.at(-1);
+    return (
+      !chosenTargets &&
+      found[0] !== last &&
+      `The last column, “${last.name}”, was passed over: ${reasonOf(last).toLowerCase()}.`
+    );
   }
 
   function draw() {
-    const found = columns.filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()));
-    const more =
-      found.length > MOST_SHOWN && h("p.muted", `${number(found.length - MOST_SHOWN)} more. Find them by name.`);
+    const taken = targets();
+    const found = columns.filter(
+      ({ name }) => search.hidden || name.toLowerCase().includes(search.value.toLowerCase()),
+    );
+    const shown = found.filter((column, place) => place < mostShown || column.problem || taken.includes(column));
+    const showAll = () => {
+      mostShown = Infinity;
+      draw();
+    };
+    const scrolled = listing.firstChild?.scrollTop;
     fill(
       listing,
       table(
         "Columns",
         ["Column", "Use as", "Type", numeric("Missing"), "First values"],
-        found.slice(0, MOST_SHOWN).map(row),
+        shown.map((column) => row(column, taken.includes(column) ? "target" : otherRole(column))),
       ),
-      more,
+      shown.length < found.length && h("button", { onclick: showAll }, `Show all ${count(found.length, "column")}`),
     );
+    listing.firstChild.scrollTop = scrolled;
   }
 
-  function row(column) {
-    const asCategory = column.type === "number" ? [["category", "Input, as category"]] : [];
-    const onchange = ({ target }) => {
-      roles.set(column, (target.dataset.role = target.value));
-      showTargets();
-    };
-    const attributes = {
-      "aria-label": `Use of ${column.name}`,
-      "data-role": roles.get(column),
-      value: roles.get(column),
-      onchange,
-    };
-    const reason = column.left_out && (REASONS[column.left_out.code] ?? column.left_out.message);
+  function row(column, value) {
+    const mayBeCategory = column.type !== "category" || value === "category";
+    const options = [
+      ["input", "Input"],
+      ...(mayBeCategory ? [["category", "Input, as category"]] : []),
+      ["target", "Target"],
+      ["out", "Leave out"],
+    ];
+    const onchange = ({ target }) => setRole(column, (target.dataset.role = target.value));
     return [
       [
         h("strong.whole", column.name),
-        reason && h("small", reason),
-        column.problem && h("small.bad.wrap", prose(column.problem.message)),
+        column.left_out && h("small", reasonOf(column)),
+        column.problem && h("small.bad", "Cannot be read"),
       ],
-      select([["input", "Input"], ...asCategory, ["target", "Target"], ["out", "Leave out"]], attributes),
+      select(options, { "aria-label": `Use of ${column.name}`, "data-role": value, value, onchange }),
       badge(column.type, column.problem && "bad"),
       column.missing ? number(column.missing) : h("span.muted", "–"),
       h("span.sample", column.cells.map(cell).join(", ")),
     ];
   }
 
+  function setRole({ name }, role) {
+    const others = names(targets()).filter((other) => other !== name);
+    if (role !== "target") roles.set(name, role);
+    if (role === "target" || others.length < targets().length) {
+      chosenTargets = severalTargets = role === "target" ? [...others, name] : others;
+      listTargets();
+    }
+    showRoles();
+  }
+
   function settings(reserved) {
-    const free = (list) => list.filter(({ name }) => !reserved.includes(name));
-    const inputs = free(having("input", "category"));
+    const inputs = having("input", "category").filter(({ name }) => !reserved.includes(name));
     // A column that training would leave out is kept only if `features` lists it.
     const choice = inputs.some((column) => column.left_out)
       ? { features: names(inputs) }
       : { ignore: names(having("out")) };
-    return { target: names(having("target")), categorical: names(having("category")), ...choice };
+    return { target: names(targets()), categorical: names(having("category")), ...choice };
   }
 
-  return {
-    element: h("div.stack", columns.length > 15 && search, listing),
-    targetSelect,
-    names: names(columns),
-    settings,
-  };
+  return { element: h("div.stack", problems, search, listing), targetSelect, targetHint, show, settings };
 }
+
+const reasonOf = ({ left_out }) => REASONS[left_out.code] ?? left_out.message;

@@ -1,87 +1,70 @@
-// The settings of training. A control's name is the API's, and a blank one is left to the service.
+// The settings behind "More settings". They come from the OpenAPI document, so the page has all that train takes.
 
-import { card } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
-import { AUTOMATIC, choice, field, filledIn, text } from "../kit/fields.js";
+import { prose } from "../kit/feedback.js";
 import { capitalised } from "../kit/format.js";
-import { kernelName } from "../kit/model.js";
+import { choice, text, values } from "../kit/settings.js";
+import { request } from "../service/calls.js";
+import { kernelName, methodName } from "../service/model.js";
 
-const KERNELS = ["linear", "polynomial", "rbf", "laplacian", "matern", "cosine", "chi2", "sigmoid"];
+// `blank` says what leaving a setting out means, and `label` names an option.
+const USUAL = {
+  method: { title: "Method", blank: "Ridge", label: methodName, hidden: ["ridge"] },
+  kernel: { title: "Kernel", label: (name) => kernelName(name).replace(/^[a-z]/, capitalised), hidden: ["poly"] },
+  cv: { title: "Validation", label: (name) => ({ loo: "Leave one out", kfold: "K folds" })[name] ?? capitalised(name) },
+  lambda: { title: "Penalty λ", blank: "Tuned", hint: "One, or a list: 0.1, 1" },
+  gamma: { title: "Scale γ", blank: "Tuned", hint: "One, or a list" },
+  groups: { title: "Groups", isColumn: true, hint: "Each stays in one fold" },
+  time: { title: "Time", isColumn: true, hint: "Folds predict forward" },
+  weights: { title: "Row weights", isColumn: true },
+};
+// The columns' roles set the first four. The others have no use with an uploaded file.
+const LEFT_OUT = ["target", "features", "ignore", "categorical", "wait", "source"];
 
-export function trainingForm(file, columns, onTrain) {
-  const name = h("input", {
-    value: modelName(file.name),
-    required: true,
-    pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,99}",
-    title: "Letters, digits, '.', '-' and '_', starting with a letter or digit.",
-    autocomplete: "off",
-    spellcheck: "false",
-  });
-  const button = h("button.primary", "Train");
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    const chosen = filledIn(form);
-    button.disabled = true;
-    await onTrain(name.value, { ...chosen, ...columns.settings([chosen.weights, chosen.groups]) });
-    button.disabled = false;
-  };
-  const form = h(
-    "form.stack",
-    { onsubmit },
-    field("Column to predict", columns.targetSelect),
-    field("Model name", name, "A name in use gets a new version."),
-    choice(
-      "Effort",
-      "effort",
-      [
-        ["", "Normal"],
-        ["fast", "Fast"],
-        ["best", "Best"],
-      ],
-      "Trades time for accuracy.",
+let described;
+
+/** The settings that train takes, each as `{ name, description, schema }`. */
+export async function trainingSettings(signal) {
+  described ??= (await request("GET", "openapi.json", { signal })).paths["/models/{name}/train"].post.parameters;
+  return described.filter((parameter) => parameter.in === "query" && !LEFT_OUT.includes(parameter.name));
+}
+
+/** A control with `data-columns` is a choice among the table's columns, which the form fills in. */
+export function moreSettings(settings) {
+  const usual = Object.entries(USUAL).map(([name, look]) =>
+    control(
+      settings.find((each) => each.name === name),
+      look,
     ),
-    h("details", h("summary", "More settings"), h("div.fields", advanced(columns.names))),
-    button,
   );
-  return card("Model", null, form);
-}
-
-function advanced(names) {
-  const anyColumn = [["", "None"], ...names];
-  return [
-    choice("Task", "task", [AUTOMATIC, ["regression", "Regression"], ["classification", "Classification"]]),
-    choice("Method", "method", [
-      ["", "Ridge"],
-      ["absolute", "Absolute error"],
-      ["svm", "SVM"],
-      ["logistic", "Logistic"],
-      ["perceptron", "Perceptron"],
-    ]),
-    choice("Kernel", "kernel", [
-      AUTOMATIC,
-      ...KERNELS.map((kernel) => [kernel, kernelName(kernel).replace(/^[a-z]/, capitalised)]),
-    ]),
-    choice("Validation", "cv", [
-      AUTOMATIC,
-      ["loo", "Leave one out"],
-      ["kfold", "5 folds"],
-      ["holdout", "Holdout"],
-      ["none", "None"],
-    ]),
-    text("Penalty λ", "lambda", "Tuned", "One, or a list: 0.1, 1"),
-    text("Scale γ", "gamma", "Tuned", "One, or a list"),
-    choice("Groups", "groups", anyColumn, "Each stays in one fold"),
-    choice("Time", "time", anyColumn, "Folds predict forward"),
-    choice("Row weights", "weights", anyColumn),
-  ];
-}
-
-function modelName(fileName) {
-  const plain = fileName.replace(/\..*/, "").normalize("NFKD").replace(/\p{M}/gu, "");
-  return (
-    plain
-      .replace(/[^\w-]+/g, "-")
-      .replace(/^[-_]+|-+$/g, "")
-      .slice(0, 100) || "model"
+  const others = settings
+    .filter(({ name }) => !(name in USUAL))
+    .map((each) =>
+      control(each, { title: capitalised(each.name.replaceAll("_", " ")), hint: prose(each.description) }),
+    );
+  return h(
+    "details",
+    h("summary", "More settings"),
+    h("div.stack", h("div.fields", usual), h("details", h("summary", "All other settings"), h("div.stack", others))),
   );
 }
+
+function control({ name, schema }, { title, hint, blank = "Automatic", label = String, hidden = [], isColumn }) {
+  if (isColumn) {
+    const field = choice(title, name, [], hint);
+    field.querySelector("select").toggleAttribute("data-columns");
+    return field;
+  }
+  const kinds = alternatives(schema);
+  const words = kinds.some(({ type }) => type === "boolean")
+    ? ["true", "false"]
+    : kinds.find((kind) => kind.enum)?.enum;
+  if (words) {
+    const offered = words.filter((word) => word !== "auto" && !hidden.includes(word));
+    return choice(title, name, [["", blank], ...offered.map((word) => [word, label(word)])], hint);
+  }
+  const isNumeric = kinds.some(({ type }) => type === "number" || type === "integer");
+  return (isNumeric ? values : text)(title, name, blank, hint);
+}
+
+const alternatives = (schema) => (schema.anyOf ?? (schema.items && [schema.items]))?.flatMap(alternatives) ?? [schema];

@@ -8,24 +8,29 @@ let trainRole;
 class ServiceError extends Error {
   constructor(status, code, message) {
     super(message);
-    Object.assign(this, { status, code });
+    // Without the service's own answer, a request may well have been carried out.
+    const isLostReply = code === "unreachable" || (code === "unexpected_reply" && status >= 500);
+    Object.assign(this, { status, code, isLostReply });
   }
 }
 
-/** Gives the reply's JSON, or a Blob for another `accept`. Where a key is needed, it asks for one and tries again. */
+/**
+ * Gives the reply's JSON, or a Blob for another `accept`. Where a key is needed, it asks for one and tries again,
+ * unless the call is `inBackground`.
+ */
 export async function request(method, path, options = {}) {
   for (;;) {
     const key = currentKey();
     const { status, response } = await send(method, path, key, options);
     if (status < 300) return options.accept ? response : JSON.parse(response);
     const error = refusal(status, response instanceof Blob ? await response.text() : response);
-    if (status !== 401) throw error;
+    if (status !== 401 || options.inBackground) throw error;
     if (key === currentKey() && !(await askForKey(key ? error.message : null))) throw error;
   }
 }
 
 // XMLHttpRequest, because fetch does not report an upload's progress.
-function send(method, path, key, { json, body, accept, signal, onUpload }) {
+function send(method, path, key, { json, body, accept, headers = {}, signal, onUpload }) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const call = new XMLHttpRequest();
@@ -35,6 +40,7 @@ function send(method, path, key, { json, body, accept, signal, onUpload }) {
     call.setRequestHeader("Accept", accept ?? "application/json");
     if (json) call.setRequestHeader("Content-Type", "application/json");
     if (key) call.setRequestHeader("Authorization", `Bearer ${key}`);
+    for (const header of Object.entries(headers)) call.setRequestHeader(...header);
     if (onUpload) call.upload.onprogress = (event) => onUpload(event.loaded / event.total);
     call.onload = () => resolve(call);
     call.onabort = () => reject(new DOMException("Cancelled", "AbortError"));
@@ -91,21 +97,20 @@ export function forgetRole() {
   trainRole = undefined;
 }
 
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 /** Runs `work` one at a time. Calls that come meanwhile merge into one more run, so the last state always shows. */
 export function oneAtATime(work) {
-  let running = false;
+  let running;
   let wanted = false;
-  return async () => {
-    wanted = true;
-    if (running) return;
-    running = true;
-    try {
-      while (wanted) {
-        wanted = false;
-        await work(() => wanted);
-      }
-    } finally {
-      running = false;
+  async function run() {
+    while (wanted) {
+      wanted = false;
+      await work(() => wanted);
     }
+  }
+  return () => {
+    wanted = true;
+    return (running ??= run().finally(() => (running = undefined)));
   };
 }

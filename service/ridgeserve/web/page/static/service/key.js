@@ -1,8 +1,8 @@
 // The API key: asked for when the service wants one, and kept until the tab closes.
 
-import { dialog } from "./dialog.js";
-import { h } from "./dom.js";
-import { field } from "./fields.js";
+import { dialog } from "../kit/dialog.js";
+import { h } from "../kit/dom.js";
+import { field } from "../kit/fields.js";
 
 const STORED_AS = `ridgeserve key ${location.pathname}`;
 let asking;

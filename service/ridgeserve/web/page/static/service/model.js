@@ -1,6 +1,6 @@
 // A model in a few words, as several views give it.
 
-import { number, percent } from "./format.js";
+import { capitalised, number, percent, roundPercent } from "../kit/format.js";
 
 const METHODS = {
   ridge: "Ridge",
@@ -11,17 +11,35 @@ const METHODS = {
 };
 const KERNELS = { auto: "learnt", rbf: "RBF", laplacian: "Laplacian", matern: "Matérn", chi2: "χ²" };
 
+/** Why a model's error is not quite that of its held-out predictions. */
+export const CORRECTION = "allows for the settings having been chosen on these same rows";
+
 export const targetsOf = (model) => [model.target].flat();
 
 export const rmseOf = ({ metrics }, target) => (metrics?.targets?.[target] ?? metrics)?.rmse;
 
-const methodOf = ({ settings }) => METHODS[settings.method] ?? "Imported";
+export const methodName = (method) => METHODS[method] ?? capitalised(method);
+
+/** What a model predicts in place of the mean, such as "90% quantile". */
+export function quantileOf({ settings: { method, quantile = 0.5 } }) {
+  return method === "absolute" && (quantile === 0.5 ? "median" : `${roundPercent(quantile)} quantile`);
+}
+
+// Of a bare expansion, the method is not known.
+export const isImported = (model) => model.imported || !model.settings.method;
 
 export const kernelName = (kernel) => KERNELS[kernel] ?? kernel;
 
 export function recipeOf(model) {
-  const { kernel, lambda } = model.settings;
-  return [methodOf(model), `${kernelName(kernel)} kernel`, lambda != null && `λ = ${number(lambda, 3)}`]
+  const { method, kernel, lambda, solver } = model.settings;
+  return [
+    isImported(model) && "Imported",
+    method && methodName(method),
+    quantileOf(model),
+    `${kernelName(kernel)} kernel`,
+    solver === "nystrom" && "Nyström",
+    lambda != null && `λ = ${number(lambda, 3)}`,
+  ]
     .filter(Boolean)
     .join(" · ");
 }

@@ -1,0 +1,46 @@
+// Controls for the API's settings. Each shows the name by which the service's messages call it.
+
+import { fill, h } from "./dom.js";
+import { field, select } from "./fields.js";
+
+const DECIMAL_COMMA = /^[-+]?\d+,\d+(e[-+]?\d+)?$/i;
+
+export const AUTOMATIC = ["", "Automatic"];
+
+export const setting = (label, control, hint) => field(label, control, [h("code", control.name), " ", hint]);
+
+export const choice = (label, name, options, hint) => setting(label, select(options, { name }), hint);
+
+export const text = (label, name, placeholder, hint) =>
+  setting(label, h("input", { name, placeholder, autocomplete: "off" }), hint);
+
+/** For a number, or a list. A comma may part values or be a decimal mark, so the field says how it was read. */
+export function values(label, name, placeholder, hint) {
+  const reading = h("span", { "aria-live": "polite" }, hint);
+  const oninput = () => {
+    const found = split(input.value);
+    const amount = found.length === 1 ? "one value" : `${found.length} values`;
+    fill(reading, input.value.includes(",") ? h("strong", `Read as ${amount}: ${found.join(" and ")}`) : hint);
+  };
+  const input = h("input", { name, placeholder, autocomplete: "off", "data-values": true, oninput });
+  return setting(label, input, reading);
+}
+
+/** A lone comma between digits is a decimal mark. Any other parts values, as a semicolon does. */
+const split = (typed) =>
+  typed
+    .split(/;|,\s/)
+    .flatMap((part) => (DECIMAL_COMMA.test(part.trim()) ? part.replace(",", ".") : part.split(",")))
+    .map((part) => part.trim())
+    .filter(Boolean);
+
+/** The settings of a container that are in use and not blank. */
+export function filledIn(container) {
+  const valueOf = ({ value, dataset }) => ("values" in dataset ? split(value) : value);
+  const controls = [...container.querySelectorAll("[name]")].filter(
+    (control) => !control.closest("[hidden]") && (control.type !== "checkbox" || control.checked),
+  );
+  return Object.fromEntries(
+    controls.map((control) => [control.name, valueOf(control)]).filter(([, value]) => value.length),
+  );
+}
