@@ -85,9 +85,13 @@ def test_the_preview_takes_json_and_refuses_bad_input(api):
     refused(api.post("/preview?delimeter=tab", content=b"a,b\n1,2\n"), 422, "delimiter")
 
 
-def test_the_preview_lists_the_values_of_numbers_that_have_few(api):
-    table = as_csv([["many", "few"], *([row / 3, row % 3 or ""] for row in range(30))])
-    assert [column.get("values") for column in ok(api.post("/preview", content=table))["columns"]] == [None, [1, 2]]
+def test_the_preview_lists_the_values_of_columns_that_have_few(api):
+    table = as_csv([["many", "few", "kind"], *([row / 3, row % 3 or "", "ab"[row % 2]] for row in range(30))])
+    assert [column.get("values") for column in ok(api.post("/preview", content=table))["columns"]] == [
+        None,
+        [1, 2],
+        ["a", "b"],
+    ]
 
 
 def test_an_empty_file_in_a_form_gets_no_advice_about_curl(api):

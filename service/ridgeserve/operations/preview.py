@@ -21,7 +21,7 @@ MOST_VALUES_LISTED = 10
 class PreviewColumn(msgspec.Struct, omit_defaults=True):
     """`left_out` says why training would not use the column, and `problem` why it would refuse it.
 
-    `values` lists the different numbers of a column that has only a few.
+    `values` lists the different values of a column that has only a few.
     """
 
     name: str
@@ -30,7 +30,7 @@ class PreviewColumn(msgspec.Struct, omit_defaults=True):
     missing: int | None = None
     left_out: Note | None = None
     problem: Note | None = None
-    values: list[float] | None = None
+    values: list[Any] | None = None
 
 
 class Preview(msgspec.Struct):
@@ -61,8 +61,10 @@ def preview(payload: Payload, options: ReadOptions) -> Preview:
         left_out = left_out_note(name, reason) if reason else None
         gaps = np.isnan(typed.values)
         columns.append(PreviewColumn(name, typed.kind, cells, int(gaps.sum()), left_out))
-        if typed.kind == "number" and len(values := np.unique(typed.values[~gaps])) <= MOST_VALUES_LISTED:
-            columns[-1].values = values.tolist()
+        values, firsts = np.unique(typed.values[~gaps], return_index=True)
+        if len(values) <= MOST_VALUES_LISTED:
+            written = table.take(np.flatnonzero(~gaps)[firsts].tolist()).cells(name)
+            columns[-1].values = values.tolist() if typed.kind == "number" else [*map(_shortened, written)]
         notes += typed.notes
     return Preview(table.n_rows, complete, columns, notes)
 

@@ -5,7 +5,7 @@ import { fill, h } from "../kit/dom.js";
 import { failure, notes } from "../kit/feedback.js";
 import { capitalised, count } from "../kit/format.js";
 import { request } from "../service/calls.js";
-import { errorOf, recipeOf } from "../service/model.js";
+import { errorOf, promotionNotes, recipeOf } from "../service/model.js";
 
 export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 
@@ -57,7 +57,10 @@ const ENDINGS = {
   unknown: (name) => [`No word of ${name}`, badge("Unknown")],
 };
 
-const stageOf = (job) => (job.status === "queued" ? "Waiting for a worker" : capitalised(job.progress.stage));
+const stageOf = (job) =>
+  job.status === "queued"
+    ? `Waiting for a worker${job.queue_position > 1 ? `, in place ${job.queue_position}` : ""}`
+    : capitalised(job.progress.stage);
 
 function outcome({ result: model, notes: remarks }) {
   const error = errorOf(model.metrics);
@@ -68,7 +71,7 @@ function outcome({ result: model, notes: remarks }) {
       error && [h("strong", `${error.label} ${error.text}`), `, ${error.verdict}. `],
       h("span.muted", `${count(model.rows, "row")} · ${recipeOf(model)}`),
     ),
-    notes([...remarks, ...model.notes]),
+    notes([...promotionNotes(model), ...remarks, ...model.notes]),
     h(
       "div.row",
       h("a.button.primary", { href: `#/models/${place}` }, "See the report"),

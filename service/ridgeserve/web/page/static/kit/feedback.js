@@ -8,6 +8,7 @@ const WARNINGS = new Set([
   "far_from_data",
   "no_worker",
   "not_converged",
+  "not_promoted",
   "rows_skipped",
   "target_leak",
   "unseen_category",
@@ -16,8 +17,8 @@ const WARNINGS = new Set([
 ]);
 const NOTES_SHOWN = 4;
 // The page sets these by each column's "Use as".
-const ROLES = { ignore: "Leave out", features: "Input", categorical: "Input, as category" };
-const ROLE_NAMED = /(?:(l)ist (it|them|the column) in )?`(ignore|features|categorical)`/gi;
+const ROLES = { ignore: "Leave out", features: "Input", categorical: "Input, as category", text: "Input, as text" };
+const ROLE_NAMED = /(?:(l)ist (it|them|the column) in )?`(ignore|features|categorical|text)`/gi;
 
 export const loading = (text) => h("div.placeholder", { role: "status" }, h("span.spinner"), `${text}…`);
 

@@ -28,9 +28,10 @@ export const signed = (value) => (value > 0 ? "+" : "") + number(value, 3);
 
 /** A share that is not quite 0 or 1 never reads as certain. */
 export function percent(share) {
+  if (!Number.isFinite(share)) return "–";
   if (share > 0 && share < 0.0005) return "<0.1%";
   if (share < 1 && share >= 0.9995) return ">99.9%";
-  return `${(share * 100).toFixed(1)}%`;
+  return `${(share * 100).toFixed(1)}%`.replace("-", "−");
 }
 
 export const roundPercent = (share) => `${number(share * 100)}%`;
@@ -53,3 +54,5 @@ export function cell(value) {
 }
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const sum = (list, read = Number) => list.reduce((total, each, place) => total + read(each, place), 0);

@@ -26,21 +26,50 @@ export function values(label, name, placeholder, hint) {
   return setting(label, input, reading);
 }
 
+/** For a setting that is two numbers, each in a field of its own. */
+export function pair(label, name, titles, hint) {
+  const [first, second] = titles.map((title) =>
+    h("input", { placeholder: title, "aria-label": title, autocomplete: "off" }),
+  );
+  first.name = name;
+  first.toggleAttribute("data-pair");
+  return h(
+    "div.field.whole-row",
+    h("span.label", label),
+    h("div.row.tight", first, second),
+    h("small", h("code", name), " ", hint),
+  );
+}
+
+const withPoint = (typed) => (DECIMAL_COMMA.test(typed.trim()) ? typed.replace(",", ".") : typed).trim();
+
+/** Null for a blank. What is no number stays as typed, for the service to refuse. */
+export function numberIn(typed) {
+  const text = withPoint(typed);
+  return text ? (Number.isFinite(Number(text)) ? Number(text) : text) : null;
+}
+
 /** A lone comma between digits is a decimal mark. Any other parts values, as a semicolon does. */
 const split = (typed) =>
   typed
     .split(/;|,\s/)
-    .flatMap((part) => (DECIMAL_COMMA.test(part.trim()) ? part.replace(",", ".") : part.split(",")))
+    .flatMap((part) => withPoint(part).split(","))
     .map((part) => part.trim())
     .filter(Boolean);
 
 /** The settings of a container that are in use and not blank. */
 export function filledIn(container) {
-  const valueOf = ({ value, dataset }) => ("values" in dataset ? split(value) : value);
   const controls = [...container.querySelectorAll("[name]")].filter(
     (control) => !control.closest("[hidden]") && (control.type !== "checkbox" || control.checked),
   );
   return Object.fromEntries(
     controls.map((control) => [control.name, valueOf(control)]).filter(([, value]) => value.length),
   );
+}
+
+function valueOf({ value, dataset, nextSibling }) {
+  if ("values" in dataset) return split(value);
+  if (!("pair" in dataset)) return value;
+  const ends = [value, nextSibling.value].map(withPoint);
+  return ends.some(Boolean) ? ends.join(",") : "";
 }

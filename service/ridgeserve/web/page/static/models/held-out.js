@@ -1,38 +1,39 @@
 // Out-of-sample predictions beside the truth.
 
-import { card, numeric, table } from "../kit/blocks.js";
+import { card, numeric } from "../kit/blocks.js";
 import { DASHED, axis, chart, colour, dots, line } from "../kit/chart.js";
 import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { field, select } from "../kit/fields.js";
-import { cell, count, number, numberWithin } from "../kit/format.js";
+import { cell, count, numberWithin, sum } from "../kit/format.js";
 import { CORRECTION, errorOf, rmseOf, targetsOf } from "../service/model.js";
 import { rowsTable } from "../kit/rows.js";
-
-const MOST_CLASSES = 10;
-// Past this, the names of the columns would not fit, so classes go by letters.
-const MOST_NAMED = 3;
+import { confusion, confusionOf } from "./confusion.js";
 
 export function heldOut(model, sample, signal) {
+  if (model.metrics?.confusion) return classOutcomes(model, model.metrics.confusion, model.metrics.rows);
   if (!sample) return absent("This version has no out-of-sample predictions, as it was imported or not validated.");
-  const plot = model.classes ? confusion(model.classes, sample) : scatter(targetsOf(model), sample, signal);
-  return [plot, h("small", besideHeadline(model, sample))];
+  if (model.classes) return classOutcomes(model, confusionOf(model.classes, sample), sample.actual.length);
+  const { actual, predicted, weights = actual.map(() => 1) } = sample;
+  const squares = (truth, row) => sum([truth].flat(), (each, at) => (each - [predicted[row]].flat()[at]) ** 2);
+  const mse = sum(actual, (truth, row) => weights[row] * squares(truth, row)) / sum(weights) / targetsOf(model).length;
+  return [scatter(targetsOf(model), sample, signal), besideHeadline(model, { rmse: Math.sqrt(mse) }, actual.length)];
 }
 
-function besideHeadline(model, { actual, predicted }) {
-  const [truths, guesses] = [actual.flat(), predicted.flat()];
-  const loss = (truth, place) => (model.classes ? truth !== guesses[place] : (truth - guesses[place]) ** 2);
-  const mean = truths.reduce((sum, truth, place) => sum + loss(truth, place), 0) / truths.length;
-  const own = errorOf(model.classes ? { error_rate: mean } : { rmse: Math.sqrt(mean) });
-  const headline = errorOf(model.metrics);
-  const start = `${own.label} on these ${count(actual.length, "row")}: ${own.text}.`;
-  if (!headline || headline.text === own.text) return start;
-  const reasons = [
-    actual.length < model.metrics.rows && `covers ${count(model.metrics.rows, "row")}`,
-    model.settings.weights && "weighs the rows",
-    model.metrics.optimism !== 1 && CORRECTION,
-  ].filter(Boolean);
-  return `${start} The headline has ${headline.text}, as it ${new Intl.ListFormat("en").format(reasons)}.`;
+function classOutcomes(model, matrix, rows) {
+  const right = sum(matrix, (counts, place) => counts[place] ?? 0) / sum(matrix.flat());
+  return [confusion(model.classes, matrix), besideHeadline(model, { error_rate: 1 - right }, rows)];
+}
+
+function besideHeadline({ metrics }, figures, rows) {
+  const [own, headline] = [errorOf(figures), errorOf(metrics)];
+  const reasons = [rows < metrics?.rows && `covers ${count(metrics.rows, "row")}`, metrics?.optimism > 1 && CORRECTION];
+  const why = reasons.filter(Boolean).join(", and ");
+  return h(
+    "small",
+    `${own.label} on these ${count(rows, "row")}: ${own.text}.`,
+    why && headline.text !== own.text && ` The headline has ${headline.text}, as it ${why}.`,
+  );
 }
 
 function scatter(targets, { index, actual, predicted }, signal) {
@@ -65,44 +66,6 @@ function scatter(targets, { index, actual, predicted }, signal) {
     };
   });
   return [targets.length > 1 && field("Target", chooser), plot.element];
-}
-
-const letter = (index) => String.fromCharCode(65 + index);
-
-function confusion(classes, { actual, predicted }) {
-  const pairs = Map.groupBy(
-    actual.map((label, place) => [label, predicted[place]]),
-    (pair) => JSON.stringify(pair),
-  );
-  if (classes.length > MOST_CLASSES) {
-    const mistakes = [...pairs.values()]
-      .filter(([[truth, guess]]) => truth !== guess)
-      .sort((a, b) => b.length - a.length);
-    const rows = mistakes.slice(0, MOST_CLASSES).map((same) => [...same[0].map(cell), number(same.length)]);
-    return rows.length
-      ? table("Commonest mistakes", ["Actual", "Mistaken for", numeric("Rows")], rows)
-      : absent("Every row got its own class.");
-  }
-  const isLettered = classes.length > MOST_NAMED;
-  const row = (truth, index) => {
-    const counts = classes.map((guess) => pairs.get(JSON.stringify([truth, guess]))?.length ?? 0);
-    const total = counts.reduce((sum, each) => sum + each) || 1;
-    const tally = (amount, place) =>
-      h(
-        classes[place] === truth ? "span.tally" : "span.tally.wrong",
-        { "--share": amount && 0.25 + (0.75 * amount) / total },
-        number(amount),
-      );
-    return [[isLettered && h("span.muted", `${letter(index)} `), h("strong", cell(truth))], ...counts.map(tally)];
-  };
-  return h(
-    isLettered ? "div.confusion.dense" : "div.confusion",
-    table(
-      "Confusion matrix",
-      ["Actual ↓ Predicted →", ...classes.map((name, index) => (isLettered ? letter(index) : cell(name)))],
-      classes.map(row),
-    ),
-  );
 }
 
 export function worstRows(model, worst) {

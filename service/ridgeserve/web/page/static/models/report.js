@@ -1,41 +1,48 @@
 // One version's report.
 
-import { modelPath, request } from "../service/calls.js";
+import { pathOf, request } from "../service/calls.js";
 import { bars, card, figures, largest, numeric, table } from "../kit/blocks.js";
-import { h } from "../kit/dom.js";
+import { fill, h } from "../kit/dom.js";
 import { absent, awaiting, notes } from "../kit/feedback.js";
-import { cell, count, number, percent, signed } from "../kit/format.js";
-import { errorOf, isImported, quantileOf, recipeOf, targetsOf } from "../service/model.js";
+import { cell, count, moment, number, percent, signed } from "../kit/format.js";
+import { errorOf, isImported, promotionNotes, quantileOf, targetsOf } from "../service/model.js";
 import { heldOut, worstRows } from "./held-out.js";
 import { spectrum } from "./spectrum.js";
+import { thresholdCard } from "./threshold.js";
 import { validation } from "./validation.js";
 
 const BARS_SHOWN = 10;
 
 export function report(model, mayDiagnose, signal) {
-  const diagnostics = mayDiagnose && request("GET", `${modelPath(model.name, model.version)}/diagnostics`, { signal });
+  const diagnostics = mayDiagnose && request("GET", `${pathOf(model)}/diagnostics`, { signal });
   const diagnosed = (render) =>
     diagnostics ? awaiting(diagnostics, "Working it out", render) : absent("This needs a key with the `train` role.");
-  const extras = h("div.stack");
+  const [threshold, extras] = [h("div"), h("div.stack")];
   // The cards above show a failure, so here it is let pass.
   if (diagnostics)
     diagnostics.then(
-      (found) => extras.append(...[weights(model, found), worstRows(model, found.worst_rows)].filter(Boolean)),
+      (found) => {
+        fill(threshold, thresholdCard(model, found.held_out, signal));
+        fill(extras, weights(model, found), worstRows(model, found.worst_rows));
+      },
       () => {},
     );
   return [
-    h("header.section", h("h2", `Version ${model.version}`), h("p.muted", recipeOf(model))),
     headline(model),
-    notes([...kindNotes(model), ...model.notes]),
+    notes([...promotionNotes(model), ...kindNotes(model), ...model.notes]),
     byTarget(model.metrics?.targets),
     h(
       "div.pair",
       card(
         "Predicted against actual",
         "Each row as predicted by a fit that had not seen it.",
-        diagnosed((found) => heldOut(model, found.held_out, signal)),
+        model.metrics?.confusion ? heldOut(model) : diagnosed((found) => heldOut(model, found.held_out, signal)),
       ),
       card("Column importances", "Each column's share of how far predictions move.", importances(model)),
+    ),
+    threshold,
+    h(
+      "div.pair",
       card(
         "Cross-validation",
         "A small λ follows the noise, and a large one misses the pattern.",
@@ -47,14 +54,18 @@ export function report(model, mayDiagnose, signal) {
         diagnosed((found) => spectrum(model, found, signal)),
       ),
     ),
+    blend(model),
     extras,
     settings(model),
+    lineage(model),
   ];
 }
 
 function kindNotes(model) {
   const quantile = quantileOf(model);
   const messages = [
+    model.threshold != null &&
+      `It predicts ${cell(model.positive)} from a probability of ${number(model.threshold, 3)} up, at which its mistakes cost least.`,
     model.imported && model.metrics && "This version was imported. Its figures are those of its first training.",
     quantile &&
       quantile !== "median" &&
@@ -83,6 +94,8 @@ function headline(model) {
     classes
       ? ["Accuracy", percent(metrics.accuracy), `among ${classes.length} classes`]
       : ["R²", number(metrics.r2, metrics.r2 > 0.999 ? 6 : 3), "share of the variance explained"],
+    metrics.auc != null && ["AUC", number(metrics.auc, 3), "0.5 is chance, and 1 perfect"],
+    metrics.log_loss != null && ["Log loss", number(metrics.log_loss, 3), "how far probabilities are off"],
     !classes && ["Mean absolute error", number(metrics.mae), `baseline ${number(metrics.baseline_mae)}`],
     latest && ["On the latest fifth", latest.text, "predicted from earlier rows"],
     size,
@@ -123,9 +136,33 @@ function weights(model, { weights, intercept }) {
   );
 }
 
-function settings(model) {
-  const entries = Object.entries(model.settings).map(([name, value]) =>
-    h("div", h("dt", name), h("dd", [value].flat().map(cell).join(", "))),
-  );
-  return h("details.card", h("summary", "Settings, as resolved"), h("dl.settings", entries));
+function blend({ terms }) {
+  if (!terms) return null;
+  const shares = terms.filter(({ weight }) => weight != null).map(({ name, weight }) => [name, weight]);
+  return card("Blend", "The prediction is a weighted average of these terms.", bars(shares, percent, 1));
 }
+
+const facts = (title, entries) =>
+  h(
+    "details.card",
+    h("summary", title),
+    h(
+      "dl.settings",
+      entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+    ),
+  );
+
+const settings = (model) =>
+  facts(
+    "Settings, as resolved",
+    Object.entries(model.settings).map(([name, value]) => [name, [value].flat().map(cell).join(", ")]),
+  );
+
+const lineage = ({ name, created_at, lineage: { parent, release, tags, data_sha256 } }) =>
+  facts("Lineage", [
+    ["Created", moment(created_at)],
+    ["Parent", parent ? h("a", { href: `#/models/${name}/${parent}` }, `Version ${parent}`) : "None"],
+    ["Tags", tags.join(", ") || "None"],
+    ["Release", release],
+    ["SHA-256 of the upload", cell(data_sha256)],
+  ]);

@@ -4,21 +4,10 @@ import { badge, numeric, table } from "../kit/blocks.js";
 import { DASHED, axis, band, chart, colour, dots, line, logAxis } from "../kit/chart.js";
 import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
-import { number, percent, roundPercent } from "../kit/format.js";
+import { number } from "../kit/format.js";
+import { MEASURES } from "../service/measures.js";
 import { CORRECTION, errorOf, kernelName } from "../service/model.js";
 
-const SCORINGS = {
-  mse: { title: "RMSE", shown: Math.sqrt, format: number },
-  loss: { title: "Loss", shown: Number, format: number },
-  error_rate: { title: "Error rate", shown: Number, format: percent, tick: roundPercent },
-  rmse: { title: "RMSE", shown: Number, format: number },
-  mae: { title: "MAE", shown: Number, format: number },
-  log_loss: { title: "Log loss", shown: Number, format: number },
-  auc: { title: "AUC", shown: Number, format: number },
-  average_precision: { title: "Average precision", shown: Number, format: number },
-  f1: { title: "F1", shown: Number, format: number },
-  balanced_accuracy: { title: "Balanced accuracy", shown: Number, format: percent, tick: roundPercent },
-};
 const MOST_RIVALS = 8;
 
 export function validation(model, signal) {
@@ -28,7 +17,7 @@ export function validation(model, signal) {
   const own = sweeps.get(shapeOf(report.best));
   const remark = h("small", besideHeadline(model));
   if (own.length < 2) return [candidates(report), remark];
-  const least = (sweep) => Math.min(...sweep.map((candidate) => candidate[report.scoring]));
+  const least = (sweep) => Math.min(...sweep.map((candidate) => badness(candidate, report.scoring)));
   const rivals = [...sweeps.values()]
     .filter((sweep) => sweep !== own)
     .sort((a, b) => least(a) - least(b))
@@ -40,10 +29,15 @@ export function validation(model, signal) {
   ];
 }
 
-function besideHeadline({ cv: { best, scoring }, metrics }) {
-  const { title, shown, format } = SCORINGS[scoring];
+const badness = (candidate, scoring) => (MEASURES[scoring].isRising ? -1 : 1) * candidate[scoring];
+
+function besideHeadline({ cv: { best, scoring }, metrics, terms, settings }) {
+  const { title, shown, format } = MEASURES[scoring];
   const [own, headline] = [format(shown(best[scoring])), errorOf(metrics)];
   const start = `${title} of the chosen fit: ${own}.`;
+  if (terms) return `${start} That is the learnt kernel alone; the headline is of the whole blend.`;
+  if (settings.transform === "log")
+    return `${start} That is on the logarithm's scale; the headline is in the target's units.`;
   if (title !== headline.label) return `${start} Tuning went by this measure, and the headline gives another.`;
   if (own === headline.text) return start;
   return `${start} The headline has ${headline.text}, as it ${CORRECTION}.`;
@@ -56,7 +50,7 @@ function shapeOf({ kernel, gamma, degree, nu }) {
 }
 
 function curve({ best, scoring }, own, rivals) {
-  const { title, shown, format, tick } = SCORINGS[scoring];
+  const { title, shown, format, tick, isRising } = MEASURES[scoring];
   const penalties = own.map(({ lambda }) => lambda);
   // A logarithmic axis has no 0, so λ = 0 stands at a power of ten below the others.
   const zeroAt = 10 ** Math.floor(Math.log10(Math.min(...penalties.filter(Boolean))) - 1);
@@ -74,7 +68,7 @@ function curve({ best, scoring }, own, rivals) {
   ];
   const bestValue = shown(best[scoring]);
   const highest = Math.max(...[...upper, ...training].map(({ y }) => y));
-  const isSteep = scoring !== "error_rate" && bestValue > 0 && highest > 10 * bestValue;
+  const isSteep = scoring !== "error_rate" && !isRising && bestValue > 0 && highest > 10 * bestValue;
   const x = logAxis("Penalty λ", {
     min: main[0].x,
     max: main.at(-1).x,
@@ -85,7 +79,7 @@ function curve({ best, scoring }, own, rivals) {
     x,
     y: isSteep
       ? logAxis(title, { min: bestValue / 4, max: highest * 1.2 })
-      : axis(title, { format: tick, min: 0, max: highest * 1.1 || 1 }),
+      : axis(title, { format: tick, ...(isRising ? { suggestedMax: 1 } : { min: 0, max: highest * 1.1 || 1 }) }),
     datasets: [
       dots("Chosen", points([best], validated), colour("accent"), {
         pointRadius: 6,
@@ -114,11 +108,11 @@ const withTick = (buildTicks, value) => (scale) => {
 };
 
 function candidates({ best, candidates, scoring }) {
-  const { title, shown, format } = SCORINGS[scoring];
+  const { title, shown, format } = MEASURES[scoring];
   const isBest = (candidate) => shapeOf(candidate) === shapeOf(best) && candidate.lambda === best.lambda;
   const figure = (value) => (value == null ? "–" : format(shown(value)));
   const rows = candidates
-    .toSorted((a, b) => isBest(b) - isBest(a) || a[scoring] - b[scoring])
+    .toSorted((a, b) => isBest(b) - isBest(a) || badness(a, scoring) - badness(b, scoring))
     .slice(0, MOST_RIVALS)
     .map((each) => [
       [shapeOf(each), " ", isBest(each) && badge("chosen", "good")],

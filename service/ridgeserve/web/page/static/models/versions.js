@@ -73,6 +73,7 @@ export function versionsCard(versions, shown, mayChange, look) {
 
   function row(model) {
     const error = errorOf(model.metrics);
+    const { parent, tags } = model.lineage;
     const link = {
       id: `version-${model.version}`,
       href: `#/models/${name}/${model.version}`,
@@ -87,7 +88,16 @@ export function versionsCard(versions, shown, mayChange, look) {
           model === serving && badge("serving", "good"),
           model.aliases.map((alias) => badge(alias)),
         ),
-        targetsDiffer && h("small", `for ${targetsOf(model).join(", ")}`),
+        h(
+          "small",
+          [
+            targetsDiffer && `for ${targetsOf(model).join(", ")}`,
+            parent && `adds rows to version ${parent}`,
+            ...tags.map((tag) => `#${tag}`),
+          ]
+            .filter(Boolean)
+            .join(" · "),
+        ),
       ],
       error ? [h("span.muted", `${error.label} `), h("strong", error.text)] : "–",
       error?.baselineText ?? "–",

@@ -7,24 +7,43 @@ import { count, moment } from "../kit/format.js";
 import { mayTrain, modelPath, request } from "../service/calls.js";
 import { gone, listModels, versionMeant, watchModels, watchVersion } from "../service/catalogue.js";
 import { errorOf, quantileOf, recipeOf, targetsOf } from "../service/model.js";
-import { report } from "./report.js";
+import { versionTabs } from "./tabs.js";
 import { versionsCard } from "./versions.js";
 
-export async function view([name, selector], signal) {
+export async function view([name, selector, tab], signal) {
   const models = await listModels({ signal });
-  return (name ? oneModel : catalogue)(models, await mayTrain(), signal, name, selector);
+  return (name ? oneModel : catalogue)(models, await mayTrain(), signal, name, selector, tab);
 }
 
 function catalogue(models, mayChange, signal) {
-  const box = h("div.stack");
+  const [box, tiles] = [h("div.stack"), h("div.tiles")];
   const toTrain = mayChange && h("a.button.primary", { href: "#/train" }, "Train a model");
-  const draw = (list) =>
+  const label = "Find by name or tag";
+  const search = h("input.search", {
+    id: "search",
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    oninput: filter,
+  });
+
+  function filter() {
+    const isWanted = (text) => text.toLowerCase().includes(search.value.trim().toLowerCase());
+    const found = models.filter(({ name, lineage }) => [name, ...lineage.tags].some(isWanted));
+    redraw(tiles, found.length ? found.map(tile) : h("p.muted", "No model has that in its name or its tags."));
+  }
+
+  function draw(list) {
+    models = list;
+    filter();
     redraw(
       box,
       list.length
-        ? [heading("Models", "Each is shown by the version that serves.", toTrain), h("div.tiles", list.map(tile))]
+        ? [heading("Models", "Each is shown by the version that serves.", search, toTrain), tiles]
         : [heading("Models"), noModels()],
     );
+  }
+
   draw(models);
   watchModels(models, signal, draw);
   return box;
@@ -45,6 +64,10 @@ function tile(model) {
           error.format,
         )
       : h("p.muted", "Its error was not measured."),
+    h(
+      "div.row",
+      model.lineage.tags.map((tag) => badge(`#${tag}`)),
+    ),
     h("small", recipeOf(model), h("br"), `${count(model.versions.length, "version")} · ${moment(model.created_at)}`),
   );
 }
@@ -56,7 +79,7 @@ const purpose = (model) => [
   ` from ${count(model.features.length, "column")}`,
 ];
 
-async function oneModel(models, mayChange, signal, name, selector) {
+async function oneModel(models, mayChange, signal, name, selector, tab) {
   const version = versionMeant(models, name, selector);
   const look = watchVersion(models, name, selector, signal, () => version && showVersions());
   if (!version) return gone(models, name, selector);
@@ -73,5 +96,15 @@ async function oneModel(models, mayChange, signal, name, selector) {
   await showVersions();
   const title = [h("a.crumb", { href: "#/models" }, "Models"), h("span.crumb", " / "), name];
   const toPredict = h("a.button.primary", { href: `#/predict/${name}/${version}` }, "Predict with it");
-  return [heading(title, purpose(model), toPredict), listing, report(model, mayChange, signal)];
+  return [
+    heading(title, purpose(model), toPredict),
+    listing,
+    versionTabs(
+      model,
+      models.find((each) => each.name === name),
+      tab,
+      mayChange,
+      signal,
+    ),
+  ];
 }

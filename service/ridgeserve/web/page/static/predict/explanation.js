@@ -10,8 +10,12 @@ import { rowsTable } from "../kit/rows.js";
 const COLUMNS_SHOWN = 7;
 
 export function explanation(model, explained) {
-  const { baseline, prediction, features, output } = explained;
-  const subject = model.classes ? ["the score of ", h("strong", cell(output))] : "the prediction";
+  const { baseline, prediction, features, output, link } = explained;
+  const subject = model.classes
+    ? ["the score of ", h("strong", cell(output))]
+    : link === "log"
+      ? "the logarithm of the prediction"
+      : "the prediction";
   const shown = (value) => numberWithin(value, Math.abs(prediction - baseline));
   return {
     effects: [
@@ -22,13 +26,14 @@ export function explanation(model, explained) {
   };
 }
 
-function neighbours(model, { points, intercept, rest, prediction }) {
+function neighbours(model, { points, intercept, rest, prediction, terms, link }) {
   if (!points.length) return absent("A linear model this large keeps its weights, and not its rows.");
   const title = targetsOf(model).join(" · ");
   const leading = [
     ...(points[0].target == null
       ? []
       : [[model.classes ? title : numeric(title), (point) => [point.target].flat().map(cell).join(" · ")]]),
+    ...(terms ? [["Term", (point) => point.term]] : []),
     [numeric("Contribution"), (point) => h("strong", signed(point.contribution))],
     [numeric("Similarity"), (point) => number(point.similarity, 3)],
     [numeric("α"), (point) => number(point.alpha, 3)],
@@ -37,7 +42,12 @@ function neighbours(model, { points, intercept, rest, prediction }) {
     rowsTable("Training rows", model, points, leading),
     h(
       "small",
-      `With ${signed(rest)} from all other rows and an intercept of ${number(intercept)}, they sum to ${number(prediction)}.`,
+      `With ${signed(rest)} from ${terms ? "all the rest" : "all other rows"} and an intercept of ${number(intercept)}, they sum to ${number(prediction)}`,
+      link === "log" ? ", the logarithm of the prediction." : ".",
+      terms &&
+        ` By term: ${Object.entries(terms)
+          .map(([name, part]) => `${name} ${signed(part)}`)
+          .join(", ")}.`,
     ),
   ];
 }

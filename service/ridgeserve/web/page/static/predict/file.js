@@ -6,7 +6,7 @@ import { notes } from "../kit/feedback.js";
 import { checkbox } from "../kit/fields.js";
 import { downloadLink, stem } from "../kit/files.js";
 import { bytes, cell, count, number } from "../kit/format.js";
-import { formOf, modelPath, request } from "../service/calls.js";
+import { formOf, pathOf, request } from "../service/calls.js";
 import { fileTask, previewOf } from "../service/reading.js";
 import { withInterval } from "./interval.js";
 import { readScored } from "./scored.js";
@@ -18,7 +18,7 @@ export function fileScoring(model, level, viewSignal) {
 
   async function score(file, { on_error, ...reading }, signal) {
     const kept = keep.control.checked ? (await previewOf(file, reading, signal)).columns.map(({ name }) => name) : [];
-    const path = `${modelPath(model.name, model.version)}/predict`;
+    const path = `${pathOf(model)}/predict`;
     const send = (options) =>
       request("POST", path, {
         body: formOf(file, { ...reading, on_error, keep: kept, ...options }),

@@ -3,7 +3,7 @@
 import { fill, h } from "../kit/dom.js";
 import { field, select } from "../kit/fields.js";
 import { cell, number } from "../kit/format.js";
-import { modelPath, request } from "../service/calls.js";
+import { pathOf, request } from "../service/calls.js";
 
 const TYPING_PAUSE_MS = 300;
 const PLAIN_NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
@@ -17,7 +17,7 @@ export function rowForm(model, onChange, signal) {
   const [example] = model.example.rows;
   const draft = drafts.get(model.name) ?? drafts.set(model.name, new Map()).get(model.name);
   let listing;
-  const allLevels = () => (listing ??= request("GET", `${modelPath(model.name, model.version)}/levels`, { signal }));
+  const allLevels = () => (listing ??= request("GET", `${pathOf(model)}/levels`, { signal }));
   const inputs = model.columns.map((column, index) => {
     const made = controlFor(column, draft.get(column.name) ?? textOf(example[column.name]), index, allLevels);
     made.control.addEventListener("input", () => draft.set(column.name, made.control.value));

@@ -1,7 +1,8 @@
 // The CSV that the service writes for a scored file. It guards its cells against being run as formulas.
 
+import { BYTE_ORDER_MARK, csvLine } from "../kit/csv.js";
+
 const CELL = /(?:"([^"]*(?:""[^"]*)*)"|([^",\r\n]*))(,|\r\n)/gy;
-const BYTE_ORDER_MARK = "\ufeff";
 const ROWS_KEPT = 4;
 
 /** The first `kept` columns are the file's own. Gives a tally, the first results, and the file to download. */
@@ -21,8 +22,7 @@ export async function readScored(csv, kept, signal) {
     if (!isSkipped && found.first.length < ROWS_KEPT) found.first.push(cells.slice(kept, -1));
   }
   const names = distinct(header.cells);
-  // Without the mark, Excel does not take the file for UTF-8.
-  const parts = [BYTE_ORDER_MARK, names.map(quoted).join(","), "\r\n", csv.slice(header.size)];
+  const parts = [BYTE_ORDER_MARK, csvLine(names), csv.slice(header.size)];
   return {
     ...found,
     titles: names.slice(kept, -1),
@@ -58,5 +58,3 @@ function distinct(names) {
     return free;
   });
 }
-
-const quoted = (text) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);

@@ -4,7 +4,7 @@ import { card, heading } from "../kit/blocks.js";
 import { fill, h, redraw, refresh } from "../kit/dom.js";
 import { absent, failure, loading, noModels, notes } from "../kit/feedback.js";
 import { field, select } from "../kit/fields.js";
-import { mayTrain, modelPath, oneAtATime, request } from "../service/calls.js";
+import { mayTrain, modelPath, oneAtATime, pathOf, request } from "../service/calls.js";
 import { gone, listModels, versionMeant, watchVersion } from "../service/catalogue.js";
 import { targetsOf } from "../service/model.js";
 import { explanation } from "./explanation.js";
@@ -51,8 +51,7 @@ function pickers(models, name, selector = "") {
 }
 
 function oneRow(model, reference, level, mayExplain, signal) {
-  // By its number, so that the form, the answer and its explanation are of one version even if another is promoted.
-  const path = modelPath(model.name, model.version);
+  const path = pathOf(model);
   const answer = h("div.stack", { "aria-live": "polite" }, loading("Predicting"));
   const [effects, neighbours] = [h("div.stack"), h("div.stack")];
   const code = snippets(reference);

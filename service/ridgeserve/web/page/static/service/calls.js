@@ -81,6 +81,9 @@ export function formOf(file, settings) {
 export const modelPath = (name, version) =>
   `models/${encodeURIComponent(name)}${version ? `@${encodeURIComponent(version)}` : ""}`;
 
+/** By its number, so that all that a view shows is of one version, even if another is promoted meanwhile. */
+export const pathOf = ({ name, version }) => modelPath(name, version);
+
 /** Whether the key in use may train, explain and promote. Ask after another call, which has got a key if one is needed. */
 export async function mayTrain() {
   if (!currentKey()) return true;

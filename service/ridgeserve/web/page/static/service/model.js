@@ -37,12 +37,25 @@ export function recipeOf(model) {
     method && methodName(method),
     quantileOf(model),
     `${kernelName(kernel)} kernel`,
+    model.terms && "blended",
+    model.settings.transform === "log" && "log target",
     solver === "nystrom" && "Nyström",
     lambda != null && `λ = ${number(lambda, 3)}`,
   ]
     .filter(Boolean)
     .join(" · ");
 }
+
+/** What came of `promote=if_better`, if the version was trained with it. */
+export const promotionNotes = ({ promotion }) =>
+  promotion
+    ? [
+        {
+          code: !promotion.promoted && "not_promoted",
+          message: `${promotion.promoted ? "Promoted" : "Not promoted"}. ${promotion.reason}`,
+        },
+      ]
+    : [];
 
 /** The figure by which models are compared, beside that of always giving the mean or the commonest class. */
 export function errorOf(metrics) {

@@ -27,28 +27,32 @@ export function readingOptions() {
   return h("details", h("summary", "How the file is read"), h("div.fields", fields));
 }
 
-/**
- * A drop zone with the reading options, and below them what `work(file, settings, signal)` gives. It runs again when
- * an option or one of `controls` changes, and on `run`.
- */
-export function fileTask(title, viewSignal, work, ...controls) {
+/** Fills `outcome` with what `work(file, signal)` gives, when a file is chosen and again on `run`. */
+export function whenChosen(viewSignal, work) {
   const outcome = h("div.stack", { "aria-live": "polite" });
-  const skip = checkbox(["Skip rows that cannot be used ", h("code", "on_error")], { name: "on_error", value: "skip" });
-  const options = h("div.stack.close", { onchange: run }, controls, skip, readingOptions());
   let running = new AbortController();
   let file;
   viewSignal.addEventListener("abort", () => running.abort());
 
-  async function run() {
-    if (!file) return;
+  async function choose(chosen) {
     running.abort();
     const { signal } = (running = new AbortController());
-    fill(outcome, loading(`Working on ${file.name}`));
-    const nodes = await work(file, filledIn(options), signal).catch((error) => failure(error));
+    file = chosen;
+    fill(outcome, file && loading(`Working on ${file.name}`));
+    if (!file) return;
+    const nodes = await work(file, signal).catch((error) => failure(error));
     if (!signal.aborted) fill(outcome, h("small", file.name), nodes);
   }
 
-  return { nodes: [dropZone(title, (chosen) => run((file = chosen))), options, outcome], run };
+  return { outcome, choose, run: () => choose(file), clear: () => choose(null) };
+}
+
+/** A drop zone, the reading options and `controls`, above what `work(file, settings, signal)` makes of them. */
+export function fileTask(title, viewSignal, work, ...controls) {
+  const { outcome, choose, run } = whenChosen(viewSignal, (file, signal) => work(file, filledIn(options), signal));
+  const skip = checkbox(["Skip rows that cannot be used ", h("code", "on_error")], { name: "on_error", value: "skip" });
+  const options = h("div.stack.close", { onchange: run }, controls, skip, readingOptions());
+  return { nodes: [dropZone(title, choose), options, outcome], run };
 }
 
 /** Of a large text file only the first lines are sent, unless they cannot be read alone. */

@@ -2,10 +2,10 @@
 
 import { card } from "../kit/blocks.js";
 import { DOUBLE_CLICK_MS, fill, h } from "../kit/dom.js";
-import { field, select } from "../kit/fields.js";
+import { checkbox, field, select } from "../kit/fields.js";
 import { stem } from "../kit/files.js";
-import { count } from "../kit/format.js";
-import { AUTOMATIC, choice, filledIn, setting } from "../kit/settings.js";
+import { cell, count } from "../kit/format.js";
+import { AUTOMATIC, choice, filledIn, pair, setting } from "../kit/settings.js";
 import { pause } from "../service/calls.js";
 import { targetsOf } from "../service/model.js";
 import { columnChooser } from "./columns.js";
@@ -68,8 +68,9 @@ function taskField() {
   let [targets, rows, method] = [[], 0, ""];
   const key = () => JSON.stringify(targets.map(({ name }) => name));
   const options = [AUTOMATIC, ["regression", "Regression"], ["classification", "Classification"]];
-  const control = select(options, { name: "task", onchange: () => chosen.set(key(), control.value) });
+  const control = select(options, { name: "task", onchange: () => show(chosen.set(key(), control.value)) });
   const hint = h("span");
+  const classes = twoClassFields();
 
   function show() {
     const values = (targets.length === 1 && targets[0].type === "number" && targets[0].values) || [];
@@ -77,16 +78,43 @@ function taskField() {
     const repeat = values.length > 1 && rows >= FEWEST_ROWS_A_CLASS * values.length;
     const proposes = repeat && (values.length === 2 || areFew) && method !== "absolute";
     control.value = chosen.get(key()) ?? (proposes ? "classification" : "");
+    const isOfClasses = control.value ? control.value === "classification" : targets[0]?.type !== "number";
+    classes.show(key(), isOfClasses && targets.length === 1 ? targets[0].values : null);
     const reason = `The target has only the values ${values.join(", ")}, so classification is proposed.`;
     fill(hint, proposes && [reason, values.length > 2 && " For counts or ratings, regression may do better."]);
   }
 
   return {
-    element: setting("Task", control, hint),
+    element: [setting("Task", control, hint), classes.element],
     showRows: (amount) => (rows = amount),
     showTargets: (columns) => show((targets = columns)),
     showMethod: (name) => show((method = name)),
   };
+}
+
+/** Which of two classes to detect, and what mistakes cost. A choice of class holds for its own target only. */
+function twoClassFields() {
+  const chosen = new Map();
+  let target;
+  const positive = select([], { name: "positive", onchange: () => chosen.set(target, positive.value) });
+  const element = h(
+    "div.stack",
+    setting("Class to detect", positive),
+    pair("Cost of a mistake", "costs", ["False alarm", "Miss"], "Such as 1 and 5. They set the threshold."),
+  );
+
+  function show(key, values) {
+    target = key;
+    element.hidden = values?.length !== 2;
+    fill(
+      positive,
+      h("option", { value: "" }, "Automatic"),
+      values?.map((value) => h("option", { value }, cell(value))),
+    );
+    positive.value = chosen.get(target) ?? "";
+  }
+
+  return { element, show };
 }
 
 /** Says whether the name is that of a model, which then gets a version. */
@@ -103,18 +131,23 @@ function nameField(value) {
     oninput: show,
   });
 
+  const promote = checkbox("Serve it only if it is better", { name: "promote", value: "if_better", onchange: show });
+
   function show() {
     const model = models.find(({ name }) => name === input.value);
+    promote.hidden = !model;
     if (!model) return fill(hint, "A new model.");
     const known = `This model predicts ${targetsOf(model).join(", ")}, and has ${count(model.versions.length, "version")}.`;
     fill(
       hint,
       h("strong", known),
-      "prod" in model.alias_versions ? " It gets another." : " It gets another, which will serve.",
+      "prod" in model.alias_versions || promote.control.checked
+        ? " It gets another."
+        : " It gets another, which will serve.",
     );
   }
 
-  return { element: field("Model name", input, hint), input, showModels: (list) => show((models = list)) };
+  return { element: [field("Model name", input, hint), promote], input, showModels: (list) => show((models = list)) };
 }
 
 /** A name holds only Latin letters. Where others are lost, a digest of them keeps different files apart. */

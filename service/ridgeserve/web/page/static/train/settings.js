@@ -3,20 +3,25 @@
 import { h } from "../kit/dom.js";
 import { prose } from "../kit/feedback.js";
 import { capitalised } from "../kit/format.js";
-import { choice, text, values } from "../kit/settings.js";
+import { choice, pair, text, values } from "../kit/settings.js";
 import { request } from "../service/calls.js";
+import { MEASURES } from "../service/measures.js";
 import { kernelName, methodName } from "../service/model.js";
 
 // `blank` says what leaving a setting out means, and `label` names an option.
 const USUAL = {
-  method: { title: "Method", blank: "Ridge", label: methodName, hidden: ["ridge"] },
+  method: { title: "Method", label: methodName },
   kernel: { title: "Kernel", label: (name) => kernelName(name).replace(/^[a-z]/, capitalised), hidden: ["poly"] },
   cv: { title: "Validation", label: (name) => ({ loo: "Leave one out", kfold: "K folds" })[name] ?? capitalised(name) },
+  metric: { title: "Tune by", label: (name) => MEASURES[name].title },
   lambda: { title: "Penalty λ", blank: "Tuned", hint: "One, or a list: 0.1, 1" },
   gamma: { title: "Scale γ", blank: "Tuned", hint: "One, or a list" },
   groups: { title: "Groups", isColumn: true, hint: "Each stays in one fold" },
   time: { title: "Time", isColumn: true, hint: "Folds predict forward" },
   weights: { title: "Row weights", isColumn: true },
+  transform: { title: "Target's scale", label: (name) => ({ log: "Logarithm", none: "As it is" })[name] },
+  bounds: { title: "Bounds on predictions", ends: ["Least", "Greatest"], hint: "Either may stay blank" },
+  tags: { title: "Tags", blank: "None", hint: "Such as march, trial" },
 };
 // The columns' roles set the first four. The others have no use with an uploaded file.
 const LEFT_OUT = ["target", "features", "ignore", "categorical", "wait", "source"];
@@ -31,12 +36,14 @@ export async function trainingSettings(signal) {
 
 /** A control with `data-columns` is a choice among the table's columns, which the form fills in. */
 export function moreSettings(settings) {
-  const usual = Object.entries(USUAL).map(([name, look]) =>
-    control(
-      settings.find((each) => each.name === name),
-      look,
-    ),
-  );
+  const usual = Object.entries(USUAL)
+    .filter(([name]) => settings.some((each) => each.name === name))
+    .map(([name, look]) =>
+      control(
+        settings.find((each) => each.name === name),
+        look,
+      ),
+    );
   const others = settings
     .filter(({ name }) => !(name in USUAL))
     .map((each) =>
@@ -49,7 +56,8 @@ export function moreSettings(settings) {
   );
 }
 
-function control({ name, schema }, { title, hint, blank = "Automatic", label = String, hidden = [], isColumn }) {
+function control({ name, schema }, { title, hint, blank = "Automatic", label = String, hidden = [], isColumn, ends }) {
+  if (ends) return pair(title, name, ends, hint);
   if (isColumn) {
     const field = choice(title, name, [], hint);
     field.querySelector("select").toggleAttribute("data-columns");
