@@ -12,11 +12,10 @@ from ridgeserve.numerics.solvers.basis import in_feature_space, make_basis, need
 from ridgeserve.numerics.solvers.iterative import Iterative, checked, sweep, zero_penalty_error
 from ridgeserve.numerics.solvers.logistic.newton import LogisticNewton
 from ridgeserve.numerics.solvers.logistic.spaces import BasisSplit, NystromSplit, Split
+from ridgeserve.numerics.solvers.losses import ABSENT_SCORE
 
 FIT_TOLERANCE = 1e-6
 VALIDATION_TOLERANCE = 5e-2
-# The intercept of a class that no training row has would be −∞. This one makes its probability round to 0.
-ABSENT_SCORE = -40.0
 
 
 class Logistic(Iterative):

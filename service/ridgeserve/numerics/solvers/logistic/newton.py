@@ -8,7 +8,9 @@ from scipy import linalg
 from ridgeserve.arrays import Floats
 from ridgeserve.numerics.expansion import probabilities
 from ridgeserve.numerics.solvers.logistic.spaces import Split
+from ridgeserve.numerics.solvers.losses import LogisticLoss
 
+LOSS = LogisticLoss()
 MOST_STEPS = 60
 MOST_GRADIENT_STEPS = 250
 MOST_HALVINGS = 40
@@ -24,8 +26,7 @@ class LogisticNewton:
 
     def __init__(self, space: Split, targets: Floats, weights: Floats) -> None:
         self.space, self.weights = space, weights[:, None]
-        self.indicators = (targets > 0).astype(np.float64)
-        self.outputs = targets.shape[1]
+        self.targets, self.outputs = targets, targets.shape[1]
         self.scores = np.zeros(targets.shape)
         self._pair = np.zeros((2, *space.gather(self.scores).shape))
 
@@ -37,7 +38,8 @@ class LogisticNewton:
         """Whether it reached a step that moved no training row's score by more than `tolerance`."""
         penalties, training = penalties[:, None], self.weights[:, 0] > 0
         for _ in range(MOST_STEPS):
-            descent = self.space.gather(self._pull()) - penalties * self.coefficients
+            pull = -self.weights * LOSS.gradient(self.scores, self.targets)  # at the minimum this is λα
+            descent = self.space.gather(pull) - penalties * self.coefficients
             step = self._newton_step(descent, penalties)
             change = self.space.outputs(step[1])
             moved = np.max(np.abs(change[training]) / (1 + np.abs(self.scores[training])))
@@ -48,22 +50,9 @@ class LogisticNewton:
                 return bool(moved <= tolerance)
         return False
 
-    def _pull(self) -> Floats:
-        """w(y − p), the loss's negative gradient in the scores. At the minimum it is λα."""
-        chances = probabilities(self.scores)
-        if self.outputs == 1:
-            return self.weights * np.where(self.indicators > 0, chances[:, :1], -chances[:, 1:])
-        # 1 − p as the sum of the other classes keeps its digits when p is close to 1.
-        wrong = chances * (1 - self.indicators)
-        return self.weights * (self.indicators * wrong.sum(axis=1, keepdims=True) - wrong)
-
     def _objective(self, pair: Floats, scores: Floats, penalties: Floats) -> float:
-        if self.outputs == 1:
-            losses = np.logaddexp(0.0, (1 - 2 * self.indicators) * scores)
-        else:
-            right = np.sum(scores * self.indicators, axis=1, keepdims=True)
-            losses = np.logaddexp.reduce(scores - right, axis=1, keepdims=True)
-        return float(np.sum(self.weights * losses) + np.sum(penalties * pair[0] * pair[1]) / 2)
+        losses = self.weights * LOSS.values(scores, self.targets)
+        return float(np.sum(losses) + np.sum(penalties * pair[0] * pair[1]) / 2)
 
     def _step_length(self, step: Floats, change: Floats, descent: Floats, penalties: Floats) -> float:
         start, slope = self._objective(self._pair, self.scores, penalties), np.vdot(descent, step[1])
@@ -75,14 +64,10 @@ class LogisticNewton:
 
     def _newton_step(self, descent: Floats, penalties: Floats) -> Floats:
         chances = probabilities(self.scores)
-        curvature = self.weights * (chances[:, :1] * chances[:, 1:] if self.outputs == 1 else chances * (1 - chances))
+        curvature = self.weights * LOSS.curvature(chances)
 
         def hessian(direction: Floats) -> Floats:
-            change = self.space.outputs(direction[1])
-            if self.outputs == 1:
-                change *= curvature
-            else:
-                change = self.weights * chances * (change - np.vecdot(chances, change)[:, None])
+            change = self.weights * LOSS.hessian_product(chances, self.space.outputs(direction[1]))
             return self.space.gather(change) + penalties * direction[0]
 
         return _conjugate_gradients(hessian, self._preconditioner(curvature, penalties), descent)

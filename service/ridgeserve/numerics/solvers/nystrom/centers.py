@@ -7,8 +7,8 @@ from ridgeserve.numerics.folds import distinct_rows
 from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Problem
-from ridgeserve.numerics.solvers.nystrom.basis import CenterBasis
-from ridgeserve.numerics.solvers.nystrom.moments import Moments, block_sums
+from ridgeserve.numerics.solvers.nystrom.direct import CenterBasis, Moments, block_sums
+from ridgeserve.numerics.solvers.nystrom.system import Centers
 
 FIRST_SHARE = 0.25
 CANDIDATES_A_CENTER = 8
@@ -34,7 +34,7 @@ def choose_centers(problem: Problem, kernel: Kernel, count: int, seed: int) -> I
     rows, chosen = problem.features[first[drawn]], np.arange(max(int(FIRST_SHARE * count), 1))
     aimed = int(AIMED_SHARE * count) if len(first) >= LEAST_ROWS_A_CENTER_TO_AIM * count else 0
 
-    whitened, _ = CenterBasis.span(kernel, rows[chosen], spread=1.0)
+    whitened, _ = CenterBasis.of(Centers.factored(kernel, rows, chosen), spread=1.0)
     missed = whitened.missed(rows)
     chosen = _extended(chosen, missed, count - AIMED_ROUNDS * aimed - len(chosen), random)
     if aimed:
@@ -51,7 +51,7 @@ def choose_centers(problem: Problem, kernel: Kernel, count: int, seed: int) -> I
 @np.errstate(all="ignore")
 def _gains(pilot: Problem, kernel: Kernel, centers: Floats, missed: Floats) -> Floats:
     """For each row, roughly what its k(x, ·) would take from the squared residuals of a fit on the centres."""
-    basis, norms = CenterBasis.span(kernel, centers)
+    basis, norms = CenterBasis.of(Centers.factored(kernel, centers, np.arange(len(centers))))
     gram = Gram(kernel, pilot.features)
     sums, diagonal = block_sums(basis, pilot, np.ones(len(pilot), bool)), gram.diagonal(pilot.features)
     if not np.isfinite(sums).all():  # the fit itself will report the overflow
