@@ -10,7 +10,7 @@ import pytest
 from ridgeserve.model.effects import column_effects, column_importances
 from ridgeserve.model.extent import Extent
 from ridgeserve.model.intervals import Intervals
-from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.expansion import Blend, Expansion
 from ridgeserve.numerics.kernels.families import FAMILIES
 from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.kernels.warp import Warp
@@ -72,11 +72,11 @@ def test_results_are_finite_and_consistent(name, count, copies):
     assert extent.far(both, closest).tolist() == [False] * len(features) + [True]
     assert all(np.isfinite(value).all() and np.size(value) for s in (intervals, extent) for value in stored_values(s))
 
-    effects = column_effects(expansion, rows, features, SOURCES)
+    effects = column_effects(Blend(expansion), rows, features, SOURCES)
     np.testing.assert_allclose(effects.sum(axis=1), expansion(rows) - expansion(features).mean(axis=0), atol=1e-8)
-    assert column_effects(expansion, rows[:0], features, SOURCES).shape == (0, 4, 2)
+    assert column_effects(Blend(expansion), rows[:0], features, SOURCES).shape == (0, 4, 2)
 
-    importances = column_importances(expansion, features, weights, SOURCES, 0)
+    importances = column_importances(Blend(expansion), features, weights, SOURCES, 0)
     assert (importances >= 0).all()
     assert importances.sum() == pytest.approx(float(count > 1))
     if copies == 1:

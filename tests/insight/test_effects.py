@@ -6,7 +6,7 @@ import pytest
 
 from ridgeserve.model import effects
 from ridgeserve.model.effects import BACKGROUND_ROWS, column_effects, column_importances
-from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.expansion import Blend, Expansion
 from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 
 
@@ -47,7 +47,9 @@ def model_and_rows(terms, width):
 def test_effects_are_shapley_values(terms, width, error):
     model, rows, background, sources = model_and_rows(terms, width)
     exact = np.array([shapley_by_enumeration(model, row, background, sources) for row in rows])
-    assert np.linalg.norm(column_effects(model, rows, background, sources) - exact) < error * np.linalg.norm(exact)
+    assert np.linalg.norm(column_effects(Blend(model), rows, background, sources) - exact) < error * np.linalg.norm(
+        exact
+    )
 
 
 @pytest.mark.parametrize(("pairs", "error"), [(effects.PAIRS_A_ROW, 0.05), (0, 0.25)], ids=["small model", "large"])
@@ -57,11 +59,11 @@ def test_with_many_columns_effects_stay_close_and_unused_ones_get_none(pairs, er
     used = np.arange(width) < 5
     model, rows, background, sources = model_and_rows((named_term("rbf", gamma=0.2, scales=used * 1.0),), width)
     exact = np.array([shapley_by_enumeration(model, row, background, np.minimum(sources, 5)) for row in rows])
-    found = column_effects(model, rows, background, sources)
+    found = column_effects(Blend(model), rows, background, sources)
     assert np.linalg.norm(found[:, :6] - exact) < error * np.linalg.norm(exact)
     np.testing.assert_allclose(found.sum(axis=1), exact.sum(axis=1), atol=1e-8)
     np.testing.assert_allclose(found[:, 5:], 0, atol=1e-12)
-    np.testing.assert_allclose(column_effects(model, rows[2:3], background, sources), found[2:3], atol=1e-12)
+    np.testing.assert_allclose(column_effects(Blend(model), rows[2:3], background, sources), found[2:3], atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -74,4 +76,6 @@ def test_importances_are_shares_of_the_mean_change_over_all_swaps(term):
     swapped = (np.where(np.equal(sources, column), rows[donor], rows[own]) for column in range(4))
     moves = np.array([weights[own] * weights[donor] @ np.abs(model(new) - model(rows)[own]) for new in swapped])
     expected = (moves / moves.sum(axis=0)).mean(axis=1)
-    np.testing.assert_allclose(column_importances(model, rows, weights, sources, 0), expected, rtol=0.08, atol=1e-12)
+    np.testing.assert_allclose(
+        column_importances(Blend(model), rows, weights, sources, 0), expected, rtol=0.08, atol=1e-12
+    )

@@ -11,12 +11,13 @@ from ridgeserve.numerics.problem import Problem
 from ridgeserve.training.learning import solving
 from ridgeserve.training.learning.axes import find_axes
 from ridgeserve.training.learning.blocks import Block, neighbourhoods
-from ridgeserve.training.learning.candidates import LINEAR, Candidate, Part, to_kernel
+from ridgeserve.training.learning.candidates import Candidate, Part, to_kernel
 from ridgeserve.training.learning.objective import Objective
 from ridgeserve.training.learning.sample import draw_sample
+from ridgeserve.training.learning.stages import LAPLACIAN, LINEAR, SMOOTH
 from tests.solvers import ridge
 
-FAMILIES = ("laplacian", "matern32", "matern52", "rbf")
+FAMILIES = (LAPLACIAN, SMOOTH)
 LEVELS = (0, 0, 0, 3, 0, 4)
 ROWS = 32
 
@@ -59,13 +60,13 @@ def test_likelihood_gradient_matches_differences(family):
 @pytest.mark.usefixtures("double_precision")
 @pytest.mark.parametrize("intercept", [True, False])
 def test_leave_one_out_gradient_matches_differences(intercept):
-    _, objective, candidate = setting("matern32", intercept=intercept)
+    _, objective, candidate = setting(SMOOTH, intercept=intercept)
     anchor = objective.evaluate(candidate.at(candidate.vector / 2))
     assert_gradient(replace(objective, anchor=anchor), candidate)
 
 
 @pytest.mark.usefixtures("double_precision")
-@pytest.mark.parametrize("family", ["laplacian", "matern32"])
+@pytest.mark.parametrize("family", [LAPLACIAN, SMOOTH])
 def test_information_matches_differences_of_the_exported_kernel(family):
     sample, objective, candidate = setting(family, intercept=False)
     sample = replace(sample, targets=sample.targets[:, :1])
@@ -111,7 +112,7 @@ def test_neighbourhoods_are_narrow_along_the_axis_that_counts():
     problem = Problem(random.uniform(size=(1000, 2)), random.normal(size=(1000, 1)), np.ones(1000), True)
     sample = draw_sample(problem, (0, 0), None, 1000, random)
     idle, telling = axes = find_axes(sample.features, (0, 0))
-    part = replace(Part.start("rbf", axes), tuned={idle: np.array([-5.0]), telling: np.zeros(1)})
+    part = replace(Part.start(SMOOTH, axes), tuned={idle: np.array([-5.0]), telling: np.zeros(1)})
     cells = neighbourhoods(sample, np.arange(1000), 100, 99, part, random)
     assert sorted(np.concatenate(cells)) == list(range(1000))
     assert max(np.ptp(sample.features[cell, 1]) for cell in cells) < 0.15

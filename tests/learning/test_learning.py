@@ -80,7 +80,7 @@ def test_a_large_table_is_learnt_on_cells_and_polished(random):
     problem, fractions = problem_of(features[:3000], truth[:3000] + 0.1 * random.normal(size=3000)), []
     learnt, model = learn(problem, progress=lambda stage, fraction: fractions.append(fraction))
     assert rmse(model(features[3000:]), truth[3000:]) < 0.08  # without the fast wave, 0.21
-    assert 1500 < len(learnt.tuned_on) < 3000
+    assert learnt.error < 0.25  # without the fast wave, 0.39
     assert fractions == sorted(fractions)
     assert 0.5 < fractions[-1] < 1
 
@@ -97,7 +97,7 @@ def test_copies_of_rows_leave_the_fit_as_it_is(random):
     problem = problem_of(features, features[:, 0] + random.normal(size=100))
     (_, once), (thrice, model) = learn(problem), learn(problem.take(np.tile(np.arange(100), 3)))
     assert rmse(model(features), once(features)) < 0.03
-    assert len(thrice.tuned_on) == 300
+    assert thrice.freedom < 10
 
 
 def test_what_a_group_shares_is_not_taken_for_signal(random):
@@ -128,7 +128,7 @@ def test_the_result_is_the_same_on_any_number_of_threads(random):
     for threads in (1, 2):
         with threadpool_limits(threads):
             learnt = learn_kernel(problem, (0, 0, 0), effort="fast", seed=3, progress=silent)
-        found.append((learnt.penalty, learnt.optimism, [term.scales.tolist() for term in learnt.kernel.terms]))
+        found.append((learnt.penalty, learnt.freedom, [term.scales.tolist() for term in learnt.kernel.terms]))
     assert found[0] == found[1]
 
 
@@ -159,7 +159,7 @@ def awkward_problems():
 def test_awkward_tables_give_a_model_no_worse_than_the_mean(name, problem):
     learnt, model = learn(problem)
     assert 0 < learnt.least_penalty <= learnt.penalty < np.inf
-    assert 1 <= learnt.optimism.factor < np.inf
+    assert 0 <= learnt.freedom < np.inf
     fitted, plain = (
         np.average(np.square(problem.targets - guess), axis=0, weights=problem.weights)
         for guess in (model(problem.features), problem.offset)

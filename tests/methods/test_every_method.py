@@ -9,7 +9,7 @@ from ridgeserve.numerics.folds import kfold
 from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import NoSolutionError
 from ridgeserve.numerics.solvers import refit
-from ridgeserve.numerics.solvers.logistic import newton
+from ridgeserve.numerics.solvers.newton import steps as newton
 from ridgeserve.numerics.solvers.piecewise_linear import active_set, interior_point
 from tests.methods.problems import classification, codes, kernel, regression
 from tests.reference import kernel_matrix, one_hot

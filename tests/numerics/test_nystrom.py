@@ -4,10 +4,9 @@ import pytest
 from ridgeserve.numerics.folds import forward, holdout, kfold
 from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.problem import NoSolutionError, Problem
-from ridgeserve.numerics.solvers import nystrom
-from ridgeserve.numerics.solvers.nystrom import Nystrom, moments
-from ridgeserve.numerics.solvers.nystrom.basis import CenterBasis
-from ridgeserve.numerics.solvers.nystrom.centers import LEAST_ROWS_A_CENTER_TO_AIM, choose_centers
+from ridgeserve.numerics.solvers.centers import Centers
+from ridgeserve.numerics.solvers.nystrom import Nystrom, direct
+from ridgeserve.numerics.solvers.nystrom.choosing import LEAST_ROWS_A_CENTER_TO_AIM, choose_centers
 from tests.reference import kernel_matrix, ridge_predictions
 
 LEVELS = (0, 0, 3)
@@ -61,7 +60,7 @@ def test_it_finds_the_minimum_within_the_span_of_its_centres(name, penalty):
     np.testing.assert_allclose(fit.expansion(rows), expected, rtol=0, atol=1e-3 if name == "flat rbf" else 1e-6)
 
 
-@pytest.mark.parametrize("count", [2, moments.MOST_CHOLESKY_FACTORS + 1])
+@pytest.mark.parametrize("count", [2, direct.MOST_CHOLESKY_FACTORS + 1])
 @pytest.mark.parametrize(
     "folds",
     [kfold(np.arange(300), 4, 0), holdout(np.arange(300), 0.2, 0), forward(np.arange(300.0), 3)],
@@ -114,13 +113,13 @@ def test_leave_one_out_equals_refits(intercept):
 
 
 def test_a_grid_and_the_final_fit_sum_each_row_once(monkeypatch):
-    summed = []
+    summed, block_sums = [], direct.block_sums
 
     def counting(basis, block, chosen):
         summed.append(chosen.sum())
-        return moments.block_sums(basis, block, chosen)
+        return block_sums(basis, block, chosen)
 
-    monkeypatch.setattr(nystrom, "block_sums", counting)
+    monkeypatch.setattr(direct, "block_sums", counting)
     problem, solver, folds = draw(1000), Nystrom(20, seed=0, extends_fold=True), holdout(np.arange(1000), 0.2, 0)
     for penalties in (np.geomspace(1e-3, 1, 9), np.array([10.0])):
         list(solver.validate(problem, RBF, penalties, folds))
@@ -167,7 +166,8 @@ def test_centres_that_have_seen_targets_do_not_flatter_leave_one_out():
 
 
 def test_a_well_conditioned_kernel_is_hardly_whitened():
-    basis, _ = CenterBasis.span(Kernel(TERMS["laplacian"], LEVELS), draw(200).features)
+    centers = Centers.factored(Kernel(TERMS["laplacian"], LEVELS), draw(200).features, np.arange(200))
+    basis, _ = direct.CenterBasis.of(centers)
     assert len(basis.lead) < 10 < len(basis) == 200
 
 

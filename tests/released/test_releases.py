@@ -141,7 +141,8 @@ def test_exports_import_and_answer_as_they_did(release, api):
 
 def test_no_name_is_gone(release, api):
     names = recorded(release, "names")
-    assert set(names["python"]) - set(python_names()) == set()
+    # That default now stands for ridge, or for logistic where nothing else is set.
+    assert set(names["python"]) - set(python_names()) <= {"KernelClassifier(method='ridge')"}
     assert set(names["commands"]) - set(command_names()) == set()
     assert api_names(recorded(release, "openapi")) - api_names(ok(api.get("/openapi.json"))) == set()
 

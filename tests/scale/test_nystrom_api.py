@@ -163,7 +163,7 @@ def test_a_fit_can_be_cancelled(served):
 @pytest.mark.parametrize(
     ("settings", "remedy"),
     [
-        *(({"method": method}, "method: ridge") for method in ("absolute", "svm", "logistic", "perceptron")),
+        *(({"method": method}, "method: ridge") for method in ("absolute", "svm", "perceptron")),
         ({"std": True}, "interval"),
         ({"kernel": "sigmoid"}, "another `kernel`"),
     ],

@@ -11,8 +11,10 @@ from ridgeserve.errors import TooLargeError, UnusableError
 from ridgeserve.model.effects import BACKGROUND_ROWS, column_effects, effects_cost
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Explanation, Explanations, Influence, Label
+from ridgeserve.model.target import Numbers
 from ridgeserve.model.truth import spelling
 from ridgeserve.notes import Note
+from ridgeserve.numerics.expansion import LEARNT, Expansion
 from ridgeserve.settings.spec import ExplainOptions
 from ridgeserve.tables import Table
 from ridgeserve.tables.wording import listed
@@ -22,38 +24,48 @@ MOST_KERNEL_VALUES = 10**10
 MOST_REPLY_VALUES = 3_000_000
 
 
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations:
     check_size(model, table.n_rows, options.top)
-    asked, is_opposite = _asked_output(model, options.output)
+    (asked, is_opposite), target = _asked_output(model, options.output), model.target
     outcomes = compute(model, table, skip=False)
-    background = _background(model)
-    baseline = model.expansion(background).mean(axis=0)
+    background, log_shift = _background(model), target.log_shift if isinstance(target, Numbers) else None
+    shift = 0.0 if log_shift is None else log_shift
+    baseline, intercepts = model.function(background).mean(axis=0) + shift, model.expansion.intercept + shift
     top, notes = options.top, outcomes.notes
     if model.records is None and model.sample is not None:
         message = "A linear model this large keeps its weights and not its rows, so only `features` explains it."
         top, notes = 0, [*notes, Note("points_not_kept", message)]
-    all_effects = column_effects(model.expansion, outcomes.features, background, model.encoder.sources)
+    all_effects = column_effects(model.function, outcomes.features, background, model.encoder.sources)
+    totals = target.fitted_scale(outcomes.values)
+    # What a bound takes from the sum is shared among the columns by the size of their effects.
+    clipped, sizes = totals - outcomes.sums - shift, np.abs(all_effects) + np.finfo(float).smallest_normal
+    all_effects += clipped[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))
+    by_term = {name: function(outcomes.features) for name, function in model.others}
     explanations = []
-    for row, (features, values, effects) in enumerate(
-        zip(outcomes.features, outcomes.values, all_effects, strict=True)
-    ):
-        output = asked if asked is not None else int(values.argmax()) if model.target.classes else 0
-        points = _influences(model, features, output, top)
-        intercept = float(model.expansion.intercept[output])
-        rest = float(values[output]) - intercept - sum(point.contribution for point in points)
+    for row, (features, values, effects) in enumerate(zip(outcomes.features, totals, all_effects, strict=True)):
+        output = asked if asked is not None else int(values.argmax()) if target.classes else 0
+        points, total, intercept = (
+            _influences(model, features, output, top),
+            float(values[output]),
+            float(intercepts[output]),
+        )
+        rest = total - intercept - sum(point.contribution for point in points)
         if not math.isfinite(rest + float(np.abs(effects).max()) + float(baseline[output])):
             raise UnusableError("overflow", f"Explaining {table.place(row)} overflows. Check its values and units.")
+        terms = {name: float(own[row, output]) for name, own in by_term.items()}
         explanations.append(
             Explanation(
-                prediction=float(values[output]),
-                label=model.target.decode(values[None])[0] if model.target.classes else None,
-                output=model.target.output_names[output] if model.target.classes or len(values) > 1 else None,
+                prediction=total,
+                label=target.decode(values[None])[0] if target.classes else None,
+                output=target.output_names[output] if target.classes or len(values) > 1 else None,
                 intercept=intercept,
                 rest=rest,
                 baseline=float(baseline[output]),
                 features=dict(zip(model.encoder.names, effects[:, output].tolist(), strict=True)),
                 points=points,
+                terms={LEARNT: total - intercept - sum(terms.values()), **terms} if terms else None,
+                link=None if log_shift is None else "log",
             )
         )
     if is_opposite:
@@ -65,6 +77,7 @@ def _negated(explanation: Explanation, label: Label) -> Explanation:
     return replace(
         explanation,
         output=label,
+        terms=explanation.terms and {name: -part for name, part in explanation.terms.items()},
         features={name: -effect for name, effect in explanation.features.items()},
         points=[replace(point, alpha=-point.alpha, contribution=-point.contribution) for point in explanation.points],
         **{name: -getattr(explanation, name) for name in ("prediction", "intercept", "rest", "baseline")},
@@ -73,11 +86,21 @@ def _negated(explanation: Explanation, label: Label) -> Explanation:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _influences(model: Model, features: Floats, output: int, top: int) -> list[Influence]:
-    similarities, alpha = model.by_rows.gram.block(features[None])[0], model.by_rows.alpha[:, output]
+    """A forest's points are leaves and not rows, so its part stays in `rest`."""
+    kernels = {LEARNT: model.by_rows} | {name: own for name, own in model.others if isinstance(own, Expansion)}
+    similarities = np.array([own.gram.block(features[None])[0] for own in kernels.values()])
+    alpha, names = np.array([own.alpha[:, output] for own in kernels.values()]), [*kernels]
     contributions = similarities * alpha
+    largest = np.unravel_index(np.argsort(-np.abs(contributions).ravel(), kind="stable")[:top], alpha.shape)
     influences = [
-        Influence(point, float(similarities[point]), float(alpha[point]), float(contributions[point]))
-        for point in np.argsort(-np.abs(contributions), kind="stable")[:top].tolist()
+        Influence(
+            index=int(point),
+            similarity=float(similarities[term, point]),
+            alpha=float(alpha[term, point]),
+            contribution=float(contributions[term, point]),
+            term=names[term] if model.others else None,
+        )
+        for term, point in zip(*largest, strict=True)
     ]
     if records := model.records:
         for influence in influences:
@@ -107,8 +130,8 @@ def _asked_output(model: Model, name: str | None) -> tuple[int | None, bool]:
 
 
 def check_size(model: Model, rows: int, top: int) -> None:
-    columns, points = len(model.encoder.names), len(model.by_rows.points)
-    by_work = MOST_KERNEL_VALUES // (effects_cost(model.expansion, columns) + 50 * points)
+    columns, points = len(model.encoder.names), len(model.by_rows.points) * len(model.function.expansions)
+    by_work = MOST_KERNEL_VALUES // (effects_cost(model.function, columns) + 50 * points)
     by_reply = MOST_REPLY_VALUES // ((min(top, points) + 1) * (columns + 5))
     if rows > (most := max(min(by_work, by_reply), 1)):
         raise TooLargeError(

@@ -1,6 +1,5 @@
 """The slopes of a model's outputs along its numeric columns."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,24 @@ import numpy as np
 from ridgeserve.arrays import Floats
 from ridgeserve.model.model import Model
 from ridgeserve.model.target import per_row
+from ridgeserve.numerics.expansion import REPEATS, Blend, Expansion
 
 # As a share of a feature's spread, this balances the errors of rounding and of curvature.
 STEP = 1e-5
 
 
-def gradients(model: Model, outputs: Callable[[Floats], Floats], features: Floats) -> list[dict[str, Any]]:
-    """By central differences of `outputs`, a smooth function of the features. A slope that overflows is NaN."""
-    encoder, slopes = model.encoder, {}
+def gradients(model: Model, features: Floats, sums: Floats) -> list[dict[str, Any]]:
+    """By central differences around the rows whose `sums` these are. A slope that overflows is NaN.
+
+    Trees and repeated rows add only steps, and no slope.
+    """
+    smooth = (each for each in model.others if isinstance(each.function, Expansion) and each.name != REPEATS)
+    encoder, slopes, function = model.encoder, {}, Blend(model.expansion, tuple(smooth))
+    steps = sums - function(features) if model.others else 0.0
+
+    def outputs(rows: Floats) -> Floats:
+        return model.target.in_units(function(rows) + steps)
+
     spreads = (model.sample.problem.features[:200] if model.sample else model.expansion.points[:200]).std(axis=0)
     least = -np.inf if model.expansion.kernel.terms[0].family.signed else 0.0
     for at in (encoder.sources.index(at) for at, column in enumerate(model.info.columns) if column.type == "number"):

@@ -12,7 +12,7 @@ from ridgeserve.errors import TooLargeError, UnusableError
 from ridgeserve.model.intervals import rows_needed
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Prediction
-from ridgeserve.model.target import per_row
+from ridgeserve.model.target import Numbers, per_row
 from ridgeserve.notes import Note
 from ridgeserve.settings.roles import find_columns
 from ridgeserve.tables import Table
@@ -27,9 +27,13 @@ ROW_FIELDS = ("predictions", "lower", "upper", "std", "scores", "probabilities",
 
 
 class Outcomes(NamedTuple):
-    """`values` is rows × outputs, and finite. `kept` lists the table's rows that were usable; None means all."""
+    """`values` is rows × outputs, and finite; `sums` are the same before the target's transform and bounds.
+
+    `kept` lists the table's rows that were usable; None means all.
+    """
 
     features: Floats
+    sums: Floats
     values: Floats
     kept: Indices | None
     notes: list[Note]
@@ -56,15 +60,16 @@ def in_blocks(model: Model, tables: Iterable[Table], skip: bool) -> Iterator[Tab
 def compute(model: Model, table: Table, skip: bool) -> Outcomes:
     features, kept, notes = model.encoder.encode(table, skip=skip)
     if not len(features):
-        return Outcomes(features, np.empty((0, model.target.width)), kept, table.notes + notes)
+        return Outcomes(features, nothing := np.empty((0, model.target.width)), nothing, kept, table.notes + notes)
     closest = np.zeros(len(features)) if model.extent.uses_closest else None
-    outcomes = Outcomes(features, model.expansion(features, closest), kept, table.notes + notes)
+    sums = model.function(features, closest)
+    outcomes = Outcomes(features, sums, model.target.in_units(sums), kept, table.notes + notes)
     far = model.extent.far(features, closest)
     if not model.expansion.kernel.terms[0].family.signed:
         outcomes.values[(features[:, np.array(model.encoder.levels) == 0] < 0).any(axis=1)] = np.nan
     # One number tells whether all are finite, and costs less than testing each.
-    if not math.isfinite(np.vdot(outcomes.values, outcomes.values)):
-        usable = np.logical_and.reduce(np.isfinite(outcomes.values), axis=1)
+    if not math.isfinite(np.vdot(outcomes.values, sums)):
+        usable = np.logical_and.reduce(np.isfinite(outcomes.values) & np.isfinite(sums), axis=1)
         outcomes, far = without_unusable(model, table, outcomes, usable, skip), far[usable]
     if np.count_nonzero(far):
         outcomes.notes.append(_far_note(table, outcomes.rows()[far]))
@@ -80,7 +85,7 @@ def without_unusable(model: Model, table: Table, outcomes: Outcomes, usable: Mas
         raise error
     skipped = np.isin(np.arange(table.n_rows), rows[~usable])
     notes = [*outcomes.notes, skipped_note(table, skipped, error)]
-    return Outcomes(outcomes.features[usable], outcomes.values[usable], rows[usable], notes)
+    return Outcomes(outcomes.features[usable], outcomes.sums[usable], outcomes.values[usable], rows[usable], notes)
 
 
 def _no_result(model: Model, features: Floats, place: str) -> UnusableError:
@@ -125,7 +130,7 @@ def predict(
     outcomes = compute(model, table, skip)
     extras: dict[str, Floats] = {}
     if interval is not None or std:
-        extras = _uncertainty(model, outcomes.features, outcomes.values, interval, std)
+        extras = _uncertainty(model, outcomes, interval, std)
         usable = np.logical_and.reduce(np.isfinite(np.hstack(list(extras.values()))), axis=1)
         outcomes = without_unusable(model, table, outcomes, usable, skip)
         extras = {name: values[usable] for name, values in extras.items()}
@@ -137,7 +142,7 @@ def predict(
     for name, values in extras.items():
         setattr(prediction, name, per_row(values))
     if gradient:
-        prediction.gradients = gradients(model, model.expansion, outcomes.features)
+        prediction.gradients = gradients(model, outcomes.features, outcomes.sums)
     if outcomes.kept is not None:
         _leave_gaps(prediction, outcomes.kept, table.n_rows)
     if keep and table.n_rows:
@@ -179,13 +184,16 @@ def _check_std(model: Model, rows: int) -> None:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _uncertainty(model: Model, features: Floats, values: Floats, level: float | None, std: bool) -> dict[str, Floats]:
-    extras = {}
+def _uncertainty(model: Model, outcomes: Outcomes, level: float | None, std: bool) -> dict[str, Floats]:
+    (features, sums, values, *_), target, extras = outcomes, model.target, {}
+    assert isinstance(target, Numbers)
     if level is not None and model.intervals is not None:
         widths = model.intervals.half_widths(model.expansion.kernel, features, level)
-        extras = {"lower": values - widths, "upper": values + widths}
+        # Under a heavy tail, the mean can lie above a narrow interval.
+        lower, upper = target.quantiles(sums - widths), target.quantiles(sums + widths)
+        extras = {"lower": np.minimum(lower, values), "upper": np.maximum(upper, values)}
     if std and model.posterior is not None:
-        extras["std"] = model.posterior.std(model.expansion, features)
+        extras["std"] = model.posterior.std(model.expansion, features) * (1 if target.log_shift is None else values)
     return extras
 
 

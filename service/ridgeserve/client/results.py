@@ -176,6 +176,7 @@ class Model(Result, frozen=True, kw_only=True):
     threshold: float | None = None
     settings: dict[str, Any]
     kernel: list[dict[str, Any]]
+    terms: list[dict[str, Any]] | None = None
     metrics: Metrics | None = None
     columns: list[dict[str, Any]]
     importances: dict[str, float] | None = None
@@ -218,6 +219,7 @@ class Influence(Result, frozen=True, kw_only=True):
     contribution: float
     values: dict[str, Any] | None = None
     target: Any = None
+    term: str | None = None
 
 
 class Explanation(Result, frozen=True, kw_only=True):
@@ -231,6 +233,8 @@ class Explanation(Result, frozen=True, kw_only=True):
     baseline: float
     features: dict[str, float]
     points: list[Influence]
+    terms: dict[str, float] | None = None
+    link: str | None = None
 
 
 class Explanations(Result, frozen=True, kw_only=True):

@@ -27,6 +27,7 @@ from ridgeserve.tables.formats.frames import Frame
 Numbers = float | Sequence[float] | None
 Columns = Sequence[str | int] | None
 
+_OWN_NAMES = {"lambda": "penalty", "transform": "target_transform"}
 _COLUMN_SETTINGS = ("features", "ignore", "categorical", "time")
 
 
@@ -70,7 +71,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         given = {name: _plain(value) for name, value in self.get_params(deep=False).items() if name != "cv"}
         for name in _COLUMN_SETTINGS:
             given[name] = _column_names(given[name], frame)
-        given["lambda"] = given.pop("penalty")
+        given |= {name: given.pop(own, None) for name, own in _OWN_NAMES.items()}
         if isinstance(self.cv, Integral):
             if given["folds"] is not None:
                 raise ValueError("A number as `cv` is the number of folds. Leave `folds` out.")
@@ -104,7 +105,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         self.notes_ = list(model.info.notes)
         self.metrics_, self.cv_report_ = info["metrics"], info["cv"]
         self.feature_importances_ = np.array([(info["importances"] or {}).get(name, 0.0) for name in self._names])
-        self.settings_ = {"penalty" if name == "lambda" else name: value for name, value in info["settings"].items()}
+        self.settings_ = {_OWN_NAMES.get(name, name): value for name, value in info["settings"].items()}
         for note in self.notes_:
             if note.code == "not_converged":
                 warnings.warn(note.message, ConvergenceWarning, stacklevel=4)

@@ -19,11 +19,11 @@ from ridgeserve.tables.formats.frames import Frame, plain, target_frame
 def _has_probabilities(classifier: "KernelClassifier") -> bool:
     """Ridge's are calibrated on held-out scores, so it needs validation."""
     validates = not (isinstance(classifier.cv, str) and classifier.cv == "none")
-    return classifier.method == "logistic" or (classifier.method == "ridge" and validates)
+    return classifier.method == "logistic" or (classifier.method in ("ridge", None) and validates)
 
 
 class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
-    """Kernel classification that tunes itself: `method` is ridge, svm, logistic or perceptron.
+    """Kernel classification that tunes itself: `method` is logistic, ridge, svm or perceptron.
 
     The parameters and the fitted attributes are those of KernelRegressor, with `classes_` besides.
     """
@@ -31,7 +31,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        method: str = "ridge",
+        method: str | None = None,
         kernel: str | Sequence[str] | None = None,
         penalty: Numbers = None,
         gamma: Numbers = None,

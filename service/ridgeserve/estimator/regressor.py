@@ -15,7 +15,8 @@ from ridgeserve.tables.formats.frames import Frame, target_frame
 class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: ignore[misc]
     """Kernel regression that tunes itself: `method` is ridge or absolute.
 
-    The parameters are the service's settings, with λ called `penalty`. Those left as None are tuned or take the
+    The parameters are the service's settings, with λ called `penalty`, and `transform` called `target_transform`, as
+    scikit-learn takes that name for a method. Those left as None are tuned or take the
     service's default, and a list gives candidates. `cv` may also be a number of folds, or a splitter. X may be a data
     frame with categories, dates and gaps.
 
@@ -50,6 +51,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelEstimator):  # typ
         quantile: float | None = None,
         std: bool = False,
         metric: str | None = None,
+        target_transform: str | None = None,
+        bounds: Sequence[float | None] | None = None,
     ) -> None:
         self.method = method
         self.kernel = kernel
@@ -75,6 +78,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelEstimator):  # typ
         self.quantile = quantile
         self.std = std
         self.metric = metric
+        self.target_transform = target_transform
+        self.bounds = bounds
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`y` may have several columns. Rows with equal `groups` stay in one fold."""

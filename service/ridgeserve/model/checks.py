@@ -15,10 +15,14 @@ MOST_TERMS = 16
 
 def check_model(model: Model) -> None:
     encoder, target = model.encoder, model.target
+    _require(len(model.others) <= MOST_TERMS, f"`terms` may have at most {MOST_TERMS} entries")
     for name, part in to_plain(model).items():
         _require(name == "records" or _is_finite(part), f"`{name}` holds a null or a number that is not finite")
-    for expansion in filter(None, (model.expansion, model.dual)):
+    for expansion in filter(None, (*model.function.expansions, model.dual)):
         check_expansion(expansion, encoder.levels, target.width)
+    for forest in model.function.forests:
+        fits = forest.alpha.shape[2] == target.width and len(forest.coordinates.center) == len(encoder.levels)
+        _require(fits, "a forest needs a `center` for each feature, and an `alpha` for each output")
     _require(model.info.features == list(encoder.names) and model.info.rows > 0, "`info` does not fit `encoder`")
     _require(model.extent.low.shape == (len(encoder.levels),), "`extent` needs a value for each feature")
     if model.records:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ridgeserve.model.reports import ModelInfo
 from ridgeserve.notes import Note
+from ridgeserve.numerics.expansion import LEARNT, Expansion, Member
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.tables import Encoder
 from ridgeserve.tables.wording import listed
@@ -21,6 +22,19 @@ def describe_kernel(kernel: Kernel, encoder: Encoder) -> list[dict[str, Any]]:
             knots = zip(encoder.feature_names, term.warp.knots, strict=True)
             entry["warped"] = [name for name, own in knots if len(own)]
         terms.append(entry)
+    return terms
+
+
+def describe_terms(
+    others: tuple[Member, ...], shares: dict[str, dict[str, float]], encoder: Encoder
+) -> list[dict[str, Any]]:
+    terms: list[dict[str, Any]] = [{"name": LEARNT, **shares[LEARNT]}]
+    for name, function in others:
+        if isinstance(function, Expansion):
+            own: dict[str, Any] = {"kernel": describe_kernel(function.kernel, encoder)} if name in shares else {}
+        else:
+            own = {"trees": len(function.asked), "depth": function.asked.shape[1]}
+        terms.append({"name": name, **shares.get(name, {}), **own})
     return terms
 
 

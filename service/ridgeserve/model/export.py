@@ -16,7 +16,7 @@ from ridgeserve.model.reports import ModelInfo
 from ridgeserve.model.stored import from_plain, to_plain
 from ridgeserve.model.target import Numbers, per_row
 from ridgeserve.notes import Note
-from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.expansion import LEARNT, Expansion
 from ridgeserve.numerics.kernels.families import FAMILIES, named_family
 from ridgeserve.numerics.kernels.families.base import Family
 from ridgeserve.numerics.kernels.kernel import Kernel, Term
@@ -58,6 +58,10 @@ def export_model(model: Model) -> bytes:
         "alpha": per_row(expansion["alpha"]),
         "intercept": per_row(expansion["intercept"][None])[0],
     }
+    if plain.get("terms"):  # a reader of format 1 must not take one term for the whole
+        main = {"type": "kernel", "name": LEARNT, "kernel": head.pop("kernel"), "alpha": expansion["alpha"]}
+        plain["terms"] = [main, *plain["terms"]]
+        del head["alpha"]
     return msgspec.json.encode(head | plain, enc_hook=np.ndarray.tolist)
 
 
@@ -78,6 +82,8 @@ def import_model(document: Any) -> Model:
 
 
 def _exported(document: dict[str, Any]) -> Model:
+    if isinstance(terms := document.get("terms"), list) and terms and isinstance(terms[0], dict):
+        document = {**document, "kernel": terms[0].get("kernel"), "alpha": terms[0].get("alpha"), "terms": terms[1:]}
     alpha, intercept = document.get("alpha"), document.get("intercept")
     expansion = {
         "kernel": {"terms": document.get("kernel"), "levels": Encoder.from_plain(document.get("encoder")).levels},

@@ -12,7 +12,7 @@ from ridgeserve.model.extent import Extent
 from ridgeserve.model.intervals import Intervals
 from ridgeserve.model.reports import ModelInfo, Residuals
 from ridgeserve.model.target import Target
-from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.expansion import Blend, Expansion, Member
 from ridgeserve.numerics.posterior import Posterior
 from ridgeserve.numerics.problem import Problem
 from ridgeserve.numerics.spectrum import Spectrum, kernel_spectrum
@@ -47,6 +47,7 @@ class Model:
     """`records` has a row for each point of `by_rows`. Imported expansions lack the parts that need targets.
 
     `dual` is the same function as `expansion`, written over training rows, where that one was solved for weights.
+    In a blend, `expansion` is the learnt kernel's term, and `others` are added to it.
     """
 
     encoder: Encoder
@@ -62,9 +63,14 @@ class Model:
     calibration: Calibration | None = None
     posterior: Posterior | None = None
     linear_spectrum: Spectrum | None = None
+    others: tuple[Member, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "target", self.target.linked(self.method, self.calibration))
+
+    @cached_property
+    def function(self) -> Blend:
+        return Blend(self.expansion, self.others)
 
     @property
     def by_rows(self) -> Expansion:

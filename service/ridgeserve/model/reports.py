@@ -124,7 +124,7 @@ class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class ModelInfo(msgspec.Struct, kw_only=True):
-    """`kernel` lists the terms of the kernel; `example` is a body for predict.
+    """`kernel` lists the parts of the main kernel, and `terms` those of a blend; `example` is a body for predict.
 
     `learnt_rows` is given if the kernel was taken from an earlier version: the rows that it was learnt on.
     """
@@ -139,6 +139,7 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     threshold: float | msgspec.UnsetType = msgspec.UNSET
     settings: dict[str, Any]
     kernel: list[dict[str, Any]]
+    terms: list[dict[str, Any]] | msgspec.UnsetType = msgspec.UNSET
     metrics: Metrics | None = None
     columns: list[ColumnInfo]
     importances: dict[str, float] | None = None
@@ -209,12 +210,14 @@ class Influence(msgspec.Struct, omit_defaults=True):
     contribution: float
     values: dict[str, Any] | None = None
     target: Any = None
+    term: str | None = None
 
 
 class Explanation(msgspec.Struct, kw_only=True, omit_defaults=True):
     """`prediction` is both `intercept` + the contributions + `rest`, and `baseline` + the `features`.
 
-    For a classifier it is the score of the class `output`, and `label` is the class that is predicted.
+    For a classifier it is the score of the class `output`, and `label` is the class that is predicted. With a `link`,
+    all figures are on that scale. A blend's `terms` say what each adds to `intercept`.
     """
 
     prediction: float
@@ -225,6 +228,8 @@ class Explanation(msgspec.Struct, kw_only=True, omit_defaults=True):
     baseline: float
     features: dict[str, float]
     points: list[Influence]
+    terms: dict[str, float] | None = None
+    link: Literal["log"] | None = None
 
 
 class Explanations(msgspec.Struct, kw_only=True, omit_defaults=True):

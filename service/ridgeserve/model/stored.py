@@ -17,13 +17,18 @@ from ridgeserve.model import calibration, difficulty, extent, intervals, model, 
 from ridgeserve.numerics import expansion, posterior, problem, spectrum
 from ridgeserve.numerics.kernels import kernel, warp
 from ridgeserve.numerics.kernels.families import FAMILIES, named_family
+from ridgeserve.numerics.trees import forest
 from ridgeserve.tables import Encoder
 
 Plain = dict[str, Any]
 
-FORMAT = 1
+FORMAT = 2
 # By format, what turns it into the next one.
-UPGRADES: dict[int, Callable[[Plain], Plain]] = {}
+UPGRADES: dict[int, Callable[[Plain], Plain]] = {1: lambda plain: {**plain, "terms": []}}
+
+
+class Whole(np.ndarray[Any, Any]):
+    """An array of whole numbers."""
 
 
 class Warp(msgspec.Struct):
@@ -56,6 +61,33 @@ class Expansion(msgspec.Struct):
     intercept: Floats
 
 
+class Coordinates(msgspec.Struct):
+    recipes: Whole
+    table: Floats
+    center: Floats
+    scale: Floats
+
+
+class Forest(msgspec.Struct):
+    coordinates: Coordinates
+    asked: Whole
+    borders: Floats
+    alpha: Floats
+
+
+class KernelTerm(msgspec.Struct, tag="kernel"):
+    """Its points are those of the main expansion."""
+
+    name: str
+    kernel: tuple[Term, ...]
+    alpha: Floats
+
+
+class ForestTerm(msgspec.Struct, tag="forest"):
+    name: str
+    forest: Forest
+
+
 class Outputs(msgspec.Struct):
     """A field that is unset is not written, so a model without it has the layout that it always had."""
 
@@ -63,6 +95,8 @@ class Outputs(msgspec.Struct):
     classes: tuple[reports.Label, ...] | None = None
     positive: int | msgspec.UnsetType = msgspec.UNSET
     threshold: float | msgspec.UnsetType = msgspec.UNSET
+    log_shift: list[float] | msgspec.UnsetType = msgspec.UNSET
+    bounds: tuple[float | None, float | None] | msgspec.UnsetType = msgspec.UNSET
 
 
 class Extent(msgspec.Struct):
@@ -147,12 +181,15 @@ class Model(msgspec.Struct):
     calibration: Calibration | None = None
     posterior: Posterior | None = None
     linear_spectrum: Spectrum | None = None
+    terms: tuple[KernelTerm | ForestTerm, ...] = ()
 
 
 _CLASS_OF: dict[type, type] = {
     Warp: warp.Warp,
     Kernel: kernel.Kernel,
     Expansion: expansion.Expansion,
+    Coordinates: forest.Coordinates,
+    Forest: forest.Forest,
     Extent: extent.Extent,
     Records: model.Records,
     Problem: problem.Problem,
@@ -168,8 +205,12 @@ _STORED_AS = {own: stored for stored, own in _CLASS_OF.items()}
 
 
 def to_plain(whole: model.Model) -> Plain:
-    """Arrays and JSON-like values."""
-    return {"format": FORMAT, **_plain(_stored(whole))}
+    """Arrays and JSON-like values. A model that needs nothing newer is written in format 1, which any release reads."""
+    plain = _plain(_stored(whole))
+    if plain["terms"] or plain["outputs"].keys() - {"names", "classes"}:
+        return {"format": FORMAT, **plain}
+    del plain["terms"]
+    return {"format": 1, **plain}
 
 
 def from_plain(plain: Plain) -> model.Model:
@@ -183,7 +224,16 @@ def from_plain(plain: Plain) -> model.Model:
         )
     for older in range(int(plain["format"]), FORMAT):
         plain = UPGRADES[older](plain)
-    return _restored(msgspec.convert(plain, Model, dec_hook=_revive))
+    stored = msgspec.convert(plain, Model, dec_hook=_revive)
+    restored: model.Model = _restored(msgspec.structs.replace(stored, terms=()))
+    return dataclasses.replace(restored, others=tuple(_member(term, restored.expansion) for term in stored.terms))
+
+
+def _member(term: KernelTerm | ForestTerm, main: expansion.Expansion) -> expansion.Member:
+    if isinstance(term, ForestTerm):
+        return expansion.Member(term.name, _restored(term.forest))
+    own = kernel.Kernel(_restored(term.kernel), main.kernel.levels)
+    return expansion.Member(term.name, expansion.Expansion(own, main.points, term.alpha, 0 * main.intercept))
 
 
 def _stored(value: Any) -> Any:
@@ -192,7 +242,14 @@ def _stored(value: Any) -> Any:
         return Term(value.family.name, **parameters, weight=value.weight, scales=value.scales, warp=_stored(value.warp))
     if isinstance(value, target.Target):
         own = {field.name: field for field in dataclasses.fields(value) if field.name in Outputs.__struct_fields__}
-        return Outputs(**{name: part for name in own if (part := getattr(value, name)) != own[name].default})
+        parts = {name: getattr(value, name) for name in own}
+        parts = {name: part.tolist() if isinstance(part, np.ndarray) else part for name, part in parts.items()}
+        return Outputs(**{name: part for name, part in parts.items() if part != own[name].default})
+    if isinstance(value, expansion.Member):
+        name, function = value
+        if isinstance(function, forest.Forest):
+            return ForestTerm(name, _stored(function))
+        return KernelTerm(name, _stored(function.kernel.terms), function.alpha)
     if type(value) in _STORED_AS:
         return _STORED_AS[type(value)](*(_stored(getattr(value, own.name)) for own in dataclasses.fields(value)))
     return tuple(map(_stored, value)) if isinstance(value, tuple) else value
@@ -210,9 +267,12 @@ def _restored(value: Any) -> Any:
         kind = target.Classes if value.classes else target.Numbers
         parts = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(kind)}
         given: Plain = {name: part for name, part in parts.items() if part is not None and part is not msgspec.UNSET}
+        given |= {name: np.array(part) for name, part in given.items() if isinstance(part, list)}
         return kind(**given)
     if type(value) in _CLASS_OF:
         return _CLASS_OF[type(value)](*map(_restored, msgspec.structs.astuple(value)))
+    if isinstance(value, Whole):
+        return np.asarray(value)
     return tuple(map(_restored, value)) if isinstance(value, tuple) else value
 
 
@@ -222,7 +282,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, reports.ModelInfo | reports.Residuals):
         return msgspec.to_builtins(value)
     if isinstance(value, msgspec.Struct):
-        return {name: _plain(part) for name, part in msgspec.structs.asdict(value).items() if part is not msgspec.UNSET}
+        parts = {"type": value.__struct_config__.tag or msgspec.UNSET, **msgspec.structs.asdict(value)}
+        return {name: _plain(part) for name, part in parts.items() if part is not msgspec.UNSET}
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
@@ -232,6 +293,10 @@ def _revive(kind: Any, value: Any) -> Any:
     if kind is Encoder:
         return Encoder.from_plain(value)
     array = np.asarray(value)
+    if kind is Whole:
+        if array.dtype.kind != "i":
+            raise TypeError("Expected whole numbers")
+        return array.view(Whole)
     if array.dtype.kind not in "fiu" and not all(cell is None or type(cell) in (int, float) for cell in array.flat):
         raise TypeError("Expected numbers")
     try:

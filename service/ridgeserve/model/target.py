@@ -25,6 +25,8 @@ CLASS_FIGURES = ("error_rate", "log_loss", *GAINS)
 MOST_CONFUSED_CLASSES = 100
 # The share of a sample that is spread evenly over the classes, so that a rare one can be plotted.
 EVEN_SHARE = 0.4
+# One row that is further above its prediction than this, in logarithms, would raise all the others.
+MOST_LOG_RATIO = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,18 @@ class Target(ABC):
     def facts(self) -> dict[str, Any]:
         """What a model tells of its target besides the name and the classes."""
         return {}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that give this target again."""
+        return {}
+
+    def in_units(self, outputs: Floats) -> Floats:
+        """From the scale that is fitted, on which tuning works too, to that of answers and of `metrics`."""
+        return outputs
+
+    def fitted_scale(self, targets: Floats) -> Floats:
+        return targets
 
     @abstractmethod
     def decode(self, outputs: Floats) -> list[Any]:
@@ -77,11 +91,6 @@ class Target(ABC):
             )
         return self
 
-    def loss(self, method: Method, targets: Floats, outputs: Floats, weights: Floats) -> float:
-        """Of finite held-out outputs by the chosen metric, or 1 less a metric such as AUC: lower is better."""
-        name, reader = self.scoring(method), self.calibrated(method, targets, outputs, weights)
-        return as_loss(name, reader.figures((name,), method, targets, outputs, weights)[name])
-
     def scoring(self, method: Method) -> Scoring:
         """The figure that tuning chooses by."""
         return self.metric or cast(Scoring, self.usual_figures(method)[-1])
@@ -104,6 +113,14 @@ class Target(ABC):
     def losses(self, method: Method, targets: Floats, outputs: Floats) -> Mapping[str, Floats]:
         """Each row's part in the figures that are means over rows."""
 
+    def worsened(self, method: Method, targets: Floats, outputs: Floats, freedom: float) -> Floats:
+        """Held-out outputs as they would be on new rows, if so many parameters were tuned on these.
+
+        As in Akaike's criteria, each adds about 2/n of the squared error, or one nat to the summed log loss.
+        """
+        share = min(freedom / len(targets), 0.5)
+        return outputs - (np.sqrt((1 + share) / (1 - share)) - 1) * self.residuals(targets, outputs)
+
     def margin(self, targets: Floats, outputs: Floats, weights: Floats) -> float:
         """A smooth loss that can part candidates whose figures are equal."""
         return 0.0
@@ -120,10 +137,47 @@ class Target(ABC):
         return rows, np.full(len(rows), len(targets) / len(rows))
 
 
+@dataclass(frozen=True, eq=False)
 class Numbers(Target):
-    """One output for each target column."""
+    """One output for each target column. Answers stay within `bounds`, of which either may be None.
+
+    With `log_shift`, the outputs are logarithms, and adding it makes their exponential a mean and not a median.
+    """
 
     task = "regression"
+    log_shift: Floats | None = None
+    bounds: tuple[float | None, float | None] | None = None
+
+    def __post_init__(self) -> None:
+        if self.log_shift is not None and self.log_shift.shape != (len(self.names),):
+            raise ValueError("`log_shift` needs a value for each target")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        transform = {} if self.log_shift is None else {"transform": "log"}
+        return transform | ({"bounds": list(self.bounds)} if self.bounds else {})
+
+    def in_units(self, outputs: Floats) -> Floats:
+        return self.quantiles(outputs if self.log_shift is None else outputs + self.log_shift)
+
+    def quantiles(self, outputs: Floats) -> Floats:
+        """The same for the ends of an interval, which take no shift."""
+        if self.log_shift is not None:
+            with np.errstate(over="ignore"):
+                outputs = np.exp(outputs)
+        low, high = self.bounds or (None, None)
+        outputs = outputs if low is None else np.maximum(outputs, low)
+        return outputs if high is None else np.minimum(outputs, high)
+
+    def fitted_scale(self, targets: Floats) -> Floats:
+        return targets if self.log_shift is None else np.log(targets)
+
+    def calibrated(self, method: Method, targets: Floats, outputs: Floats, weights: Floats) -> Self:
+        """Duan's smearing estimate. A quantile of the logarithm is already the logarithm of that quantile."""
+        if self.log_shift is None or not method.squared:
+            return self
+        ratios = np.exp(np.minimum(targets - outputs, MOST_LOG_RATIO))
+        return replace(self, log_shift=np.log(np.average(ratios, axis=0, weights=weights)))
 
     @property
     def output_names(self) -> tuple[Label, ...]:
@@ -149,7 +203,7 @@ class Numbers(Target):
         return {name: means["mse"] ** 0.5 if name == "rmse" else means[name] for name in names}
 
     def losses(self, method: Method, targets: Floats, outputs: Floats) -> Mapping[str, Floats]:
-        errors = targets - outputs
+        errors = (targets if self.log_shift is None else np.exp(targets)) - self.in_units(outputs)
         return {**method.losses(errors), **({"mae": np.abs(errors).mean(axis=1)} if self.metric == "mae" else {})}
 
     def metrics(self, targets: Floats, outputs: Floats, weights: Floats) -> Metrics:
@@ -245,6 +299,13 @@ class Classes(Target):
     def residuals(self, targets: Floats, outputs: Floats) -> Floats:
         """A score beyond the margin on the right side is no error."""
         return targets * np.maximum(1 - targets * outputs, 0)
+
+    def worsened(self, method: Method, targets: Floats, outputs: Floats, freedom: float) -> Floats:
+        if not method.log_odds:
+            return super().worsened(method, targets, outputs, freedom)
+        slopes = probabilities(outputs)[:, -self.width :] - (targets > 0)
+        # Where nearly every row is certain, the few others cannot carry all of it.
+        return outputs + min(freedom / (np.square(slopes).sum() + 1e-300), 1.0) * slopes
 
     def margin(self, targets: Floats, outputs: Floats, weights: Floats) -> float:
         return float(np.square(self.residuals(targets, outputs)).mean(axis=1) @ weights / weights.sum())

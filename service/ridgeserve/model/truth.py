@@ -9,7 +9,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.model.reports import Label
 from ridgeserve.model.target import CLASS_FIGURES, Classes
 from ridgeserve.notes import Note
-from ridgeserve.settings.methods import METHODS
+from ridgeserve.settings.methods import named_method
 from ridgeserve.settings.roles import read_weights
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import Table, column_kind, read_labels, read_numbers
@@ -22,7 +22,7 @@ LARGEST_TARGET = 1e100  # squared errors of larger ones may overflow
 
 
 def is_classification(table: Table, targets: list[str], spec: Spec) -> bool:
-    tasks = (spec.task,) if spec.task else METHODS[spec.method].tasks
+    tasks = (spec.task,) if spec.task else named_method(spec).tasks
     if len(tasks) == 1:
         classifies = tasks == ("classification",)
     else:

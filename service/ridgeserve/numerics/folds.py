@@ -15,12 +15,18 @@ class Fold(NamedTuple):
     test: Indices
 
 
-def kfold(groups: Indices, count: int, seed: int | None) -> list[Fold]:
-    """`count` folds that keep each group whole. `groups` numbers them from 0; a seed of None keeps their order."""
+def kfold(groups: Indices, count: int, seed: int | None, classes: Indices | None = None) -> list[Fold]:
+    """`count` folds that keep each group whole. `groups` numbers them from 0; a seed of None keeps their order.
+
+    With each row's `classes`, every class is spread evenly over the folds.
+    """
     sizes = np.bincount(groups)
     order = _order(len(sizes), seed)
     fold_of_group = np.empty(len(sizes), dtype=np.intp)
-    if sizes.max() == 1:
+    if classes is not None:
+        class_of_group = classes[np.unique(groups, return_index=True)[1]]
+        fold_of_group[order[np.lexsort((-sizes[order], class_of_group[order]))]] = np.arange(len(sizes)) % count
+    elif sizes.max() == 1:
         for fold, members in enumerate(np.array_split(order, count)):
             fold_of_group[members] = fold
     else:

@@ -23,7 +23,7 @@ def function(name: str, result: Any, *arguments: Any, instructions: str = INSTRU
 def address(array: NDArray[Any]) -> int:
     """Of a contiguous array's first value. `array.ctypes` takes three times as long, which a small request feels."""
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     except (TypeError, ValueError):  # read-only, or empty
         return array.ctypes.data
 

@@ -1,7 +1,9 @@
 """Independent pieces of work, on threads or on whoever stands in for this process, such as a cluster."""
 
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -18,12 +20,18 @@ Step = Callable[[float], None]
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Results in order. Each thread gets one BLAS thread, so a nested call runs serially."""
     if len(items) > 1:
-        blas = ThreadpoolController().select(user_api="blas")
+        blas = _blas("scipy.linalg" in sys.modules)
         threads = min((library["num_threads"] for library in blas.info()), default=1)
         if threads > 1:
             with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
                 return list(pool.map(function, items))
     return [function(item) for item in items]
+
+
+@cache
+def _blas(with_scipy: bool) -> ThreadpoolController:
+    """Looking for the libraries takes milliseconds. SciPy brings a second one."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def unwatched(amount: float) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
-from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.expansion import Expansion, Member
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.kernels.kernel import Kernel
 
@@ -36,13 +36,26 @@ class Problem:
             return np.zeros(self.targets.shape[1])
         return self.targets[0] + np.average(self.targets - self.targets[0], axis=0, weights=self.weights)
 
+    @cached_property
+    def spreads(self) -> Floats:
+        """Each target's root mean square about the offset, or 1 for a constant one."""
+        shifted = self.targets - self.offset
+        sizes = np.abs(shifted).max(axis=0)
+        sizes[sizes == 0] = 1.0  # divided out, as squares can overflow or vanish
+        spreads = sizes * np.sqrt(np.average(np.square(shifted / sizes), axis=0, weights=self.weights))
+        return np.where(spreads > 0, spreads, 1.0)
+
 
 class Fit(NamedTuple):
-    """`rows` gives each point's row in the problem; it is None where the points are not training rows."""
+    """`rows` gives each point's row in the problem; it is None where the points are not training rows.
+
+    `others` are the further terms of a blend.
+    """
 
     expansion: Expansion
     rows: Indices | None
     notes: tuple[Note, ...] = ()
+    others: tuple[Member, ...] = ()
 
 
 class Trial(NamedTuple):

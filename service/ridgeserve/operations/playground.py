@@ -105,7 +105,7 @@ def fit_curve(sketch: CurveSketch) -> Curve:
     chosen = errors[-1]
     if sketch.penalty is None:
         chosen = min(path, key=lambda each: np.inf if each.cv is None else each.cv)
-    expansion, _, notes = ExactRidge().fit(problem, kernel, chosen.penalty)
+    expansion, _, notes, _ = ExactRidge().fit(problem, kernel, chosen.penalty)
     return Curve(
         grid=CURVE_GRID.tolist(),
         fit=expansion(grid)[:, 0].tolist(),
@@ -151,7 +151,7 @@ def _mse(outputs: Floats, problem: Problem) -> list[float | None]:
 
 def _boundary(fit: Fitter, problem: Problem, sketch: BoundarySketch, has_margin: bool) -> Boundary:
     try:
-        expansion, rows, notes = fit(problem, sketch.kernel_on(2), sketch.penalty)
+        expansion, rows, notes, _ = fit(problem, sketch.kernel_on(2), sketch.penalty)
     except NoSolutionError as error:
         return Boundary([], [], [], [Note(error.code, error.message)])
     scores = expansion(np.stack(np.meshgrid(PLANE_GRID, PLANE_GRID), axis=-1).reshape(-1, 2))

@@ -29,7 +29,8 @@ class Method:
     # Whether its scores are log odds, and whether a few wild targets leave its fit alone.
     log_odds: ClassVar[bool] = False
     robust: ClassVar[bool] = False
-    has_nystrom: ClassVar[bool] = False
+    # Whether Newton's method can fit it, as Nyström and a blend need.
+    smooth: ClassVar[bool] = False
     # Relative to the kernel's diagonal.
     usual_penalty: ClassVar[float] = 0.1
 
@@ -56,7 +57,7 @@ class Method:
 
 class Ridge(Method):
     name, tasks, takes = "ridge", ("regression", "classification"), ("lambda", "std")
-    squared = has_nystrom = True
+    squared = smooth = True
 
     def solvers(self) -> tuple["Solver", ...]:
         from ridgeserve.numerics.solvers.primal import PrimalRidge
@@ -97,10 +98,11 @@ class SVM(Method):
 
 class LogisticRegression(Method):
     name = "logistic"
-    log_odds, usual_penalty = True, 0.03
+    log_odds = smooth = True
+    usual_penalty = 0.03
 
     def solvers(self) -> tuple["Solver", ...]:
-        from ridgeserve.numerics.solvers.logistic import Logistic
+        from ridgeserve.numerics.solvers.newton.logistic import Logistic
 
         return (Logistic(),)
 
@@ -119,3 +121,8 @@ class KernelPerceptron(Method):
 METHODS: dict[str, type[Method]] = {
     method.name: method for method in (Ridge, Absolute, SVM, LogisticRegression, KernelPerceptron)
 }
+
+
+def named_method(spec: Spec) -> type[Method]:
+    """Ridge where none is named, until the target is known."""
+    return METHODS[spec.method or "ridge"]

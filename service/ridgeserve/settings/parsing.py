@@ -106,6 +106,6 @@ def as_whole(value: Any) -> Any:
 
 def _as_numbers(value: Any) -> Any:
     try:
-        return [float(text) for text in value] if isinstance(value, list) else float(value)
+        return [text and float(text) for text in value] if isinstance(value, list) else float(value)
     except ValueError:
         return value

@@ -12,7 +12,7 @@ from ridgeserve.numerics.kernels.families.base import Family
 from ridgeserve.numerics.kernels.families.distances import RBF
 from ridgeserve.numerics.kernels.kernel import Kernel, Term
 from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
-from ridgeserve.settings.methods import METHODS, Method
+from ridgeserve.settings.methods import METHODS, LogisticRegression, Method, named_method
 from ridgeserve.settings.spec import MAX_CANDIDATES, Scheme, Spec
 
 if TYPE_CHECKING:  # web workers check plans, and need not load the solvers
@@ -24,6 +24,11 @@ Value = TypeVar("Value")
 AUTO = "auto"
 DEFAULT_FOLDS = 5
 DEFAULT_TEST_SIZE = 0.2
+# A blend needs held-out rows to weigh its terms by, and holds scores for every row, fold and output.
+FEWEST_BLEND_ROWS, MOST_BLEND_FOLDS, MOST_BLEND_OUTPUTS = 100, 20, 30
+# A small table misses the rows that a fold holds out, and can afford more folds.
+SMALL_ROWS, SMALL_FOLDS = 2_500, 10
+FEWEST_LOGISTIC_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Plan:
     """`penalties` is None when they are left to tuning. `insists` says that validation may not be dropped.
 
     `structured` says that groups or times cut the folds. `nystrom` is set once the table's size is known, unless the
-    fit is to be exact.
+    fit is to be exact. With `blends`, the kernel `auto` is a blend of several terms.
     """
 
     spec: Spec
@@ -65,12 +70,10 @@ class Plan:
     insists: bool
     test_size: float
     structured: bool
+    folds: int
+    blends: bool
     workers: Workers = THIS_PROCESS
     nystrom: "Nystrom | None" = None
-
-    @property
-    def folds(self) -> int:
-        return self.spec.folds or DEFAULT_FOLDS
 
     @property
     def spreads_candidates(self) -> bool:
@@ -92,9 +95,25 @@ class Obstacle(NamedTuple):
     remedy: str
 
 
-def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False) -> Plan:
-    """`report_only` is for /cv. `structured` says that the data brings its own groups or times."""
-    method = METHODS[spec.method].of(spec)
+class Outline(NamedTuple):
+    """What a plan needs to know of the table. `structured` says that it brings its own groups or times."""
+
+    rows: int = 0
+    outputs: int = 1
+    classifies: bool = False
+    structured: bool = False
+
+
+UNKNOWN_TABLE = Outline()
+
+
+def is_auto(spec: Spec) -> bool:
+    return _kernel_names(spec) == [AUTO]
+
+
+def make_plan(spec: Spec, outline: Outline = UNKNOWN_TABLE, *, report_only: bool = False) -> Plan:
+    """`report_only` is for /cv."""
+    method = (LogisticRegression if _is_plain_classifier(spec, outline) else named_method(spec)).of(spec)
     given = {name for name, value in msgspec.to_builtins(spec).items() if value is not False}
     _check_method(spec, method, given)
     shapes = _shapes(spec, given)
@@ -103,8 +122,9 @@ def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False
     candidates = len(shapes) * len(penalties or [0])
     if candidates > MAX_CANDIDATES:
         raise _too_many(candidates)
-    structured = structured or bool(spec.groups or spec.time)
-    scheme = _scheme(spec, method, structured)
+    structured = outline.structured or bool(spec.groups or spec.time)
+    blends = _blends(spec, method, outline)
+    scheme = _scheme(spec, method, structured, blends)
     if scheme == "none" and (report_only or candidates > 1):
         raise UnusableError(
             "unsupported",
@@ -112,12 +132,35 @@ def make_plan(spec: Spec, *, report_only: bool = False, structured: bool = False
             + ("." if report_only else ", or give one value for each of `kernel`, `lambda`, `gamma` and `degree`."),
         )
     insists = report_only or structured or candidates > 1 or bool(given & {"cv", "folds", "test_size"})
-    return Plan(spec, method, shapes, penalties, scheme, insists, spec.test_size or DEFAULT_TEST_SIZE, structured)
+    small = (
+        blends
+        and outline.rows * outline.outputs**2 <= SMALL_ROWS
+        and not (spec.cv or structured or spec.effort == "fast")
+    )
+    folds, test_size = spec.folds or (SMALL_FOLDS if small else DEFAULT_FOLDS), spec.test_size or DEFAULT_TEST_SIZE
+    return Plan(spec, method, shapes, penalties, scheme, insists, test_size, structured, folds, blends)
+
+
+def _is_plain_classifier(spec: Spec, outline: Outline) -> bool:
+    """Whether nothing was asked for that was ridge's in release 0.1.0, or that only ridge can give."""
+    unasked = (spec.method, spec.kernel, spec.gamma, spec.penalty) == (None,) * 4 and spec.cv not in ("loo", "none")
+    return (
+        outline.classifies
+        and unasked
+        and outline.rows >= FEWEST_LOGISTIC_ROWS
+        and outline.outputs <= MOST_BLEND_OUTPUTS
+    )
+
+
+def _blends(spec: Spec, method: Method, outline: Outline) -> bool:
+    validates = spec.cv not in ("loo", "none") and (spec.folds or 0) <= MOST_BLEND_FOLDS
+    suits = outline.rows >= FEWEST_BLEND_ROWS and outline.outputs <= MOST_BLEND_OUTPUTS
+    return AUTO in _kernel_names(spec) and method.smooth and validates and suits and spec.intercept and not spec.std
 
 
 def nystrom_obstacle(spec: Spec, shapes: tuple[Shape, ...]) -> Obstacle | None:
-    if not METHODS[spec.method].has_nystrom:
-        return Obstacle(f"the method {spec.method} has only an exact solver", "set `method: ridge`")
+    if not named_method(spec).smooth:
+        return Obstacle(f"the method {spec.method} has only an exact solver", "set `method: ridge` or logistic")
     if spec.std:
         return Obstacle("`std` needs an exact fit", "leave `std` out (`interval` needs no setting)")
     for shape in shapes:
@@ -141,19 +184,22 @@ def _check_solver(spec: Spec, shapes: tuple[Shape, ...]) -> None:
 def _check_method(spec: Spec, method: Method, given: set[str]) -> None:
     for name in sorted(given.difference(method.settings())):
         if users := [other for other, entry in METHODS.items() if name in entry.settings()]:
-            raise _unused(name, f"the method {spec.method} does not use it", f"`method` {' or '.join(users)}")
+            raise _unused(name, f"the method {method.name} does not use it", f"`method` {' or '.join(users)}")
     if spec.task and spec.task not in method.tasks:
         able = [other for other, entry in METHODS.items() if spec.task in entry.tasks]
         raise UnusableError(
             "unsupported",
-            f"The method {spec.method} does only {method.tasks[0]}. For {spec.task}, use {' or '.join(able)}.",
+            f"The method {method.name} does only {method.tasks[0]}. For {spec.task}, use {' or '.join(able)}.",
         )
 
 
-def _shapes(spec: Spec, given: set[str]) -> tuple[Shape, ...]:
+def _kernel_names(spec: Spec) -> list[str]:
     listed = [spec.kernel] if isinstance(spec.kernel, str) else spec.kernel or []
-    names: list[str] = ["polynomial" if name == "poly" else name for name in listed]
-    names = names or [AUTO if spec.gamma is None else "rbf"]
+    return ["polynomial" if name == "poly" else name for name in listed] or [AUTO if spec.gamma is None else "rbf"]
+
+
+def _shapes(spec: Spec, given: set[str]) -> tuple[Shape, ...]:
+    names = _kernel_names(spec)
     for parameter in sorted(given):
         users = [name for name, family in FAMILIES.items() if parameter in family.parameter_names()]
         if users and not set(users).intersection(names):
@@ -173,8 +219,8 @@ def _shapes(spec: Spec, given: set[str]) -> tuple[Shape, ...]:
     return tuple(shapes)
 
 
-def _scheme(spec: Spec, method: Method, structured: bool) -> Scheme:
-    usual: Scheme = "loo" if method.squared and not structured else "kfold"
+def _scheme(spec: Spec, method: Method, structured: bool, blends: bool) -> Scheme:
+    usual: Scheme = "loo" if method.squared and not (structured or blends) else "kfold"
     scheme = spec.cv or ("kfold" if spec.folds else "holdout" if spec.test_size else usual)
     if spec.folds and scheme != "kfold":
         raise _unused("folds", f"`cv` is {scheme}", "`cv` kfold")
@@ -184,7 +230,7 @@ def _scheme(spec: Spec, method: Method, structured: bool) -> Scheme:
         raise UnusableError("unsupported", f"`groups` and `time` need `cv` kfold or holdout, not {scheme}.")
     if scheme == "loo" and not method.squared:
         raise UnusableError(
-            "unsupported", f"`cv: loo` has a closed form only for ridge. For {spec.method}, use kfold or holdout."
+            "unsupported", f"`cv: loo` has a closed form only for ridge. For {method.name}, use kfold or holdout."
         )
     return scheme
 

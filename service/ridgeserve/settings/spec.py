@@ -54,7 +54,10 @@ class Spec(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
     features: Annotated[_Columns, _columns("The columns to learn from; by default all useful ones.")] = None
     ignore: Annotated[_Columns, _columns("Columns to leave out.")] = None
     weights: Annotated[str | None, _about("A column of row weights; 2 counts a row twice.")] = None
-    method: Annotated[MethodName, _about("One of ridge, absolute, svm, logistic, perceptron.")] = "ridge"
+    method: Annotated[
+        MethodName | None,
+        _about("One of ridge, absolute, svm, logistic, perceptron; by default ridge, or logistic for classes."),
+    ] = None
     task: Annotated[Task | None, _about("Either regression or classification; by default by the target.")] = None
     kernel: Annotated[
         KernelName | Annotated[list[KernelName], _SOME] | None,
@@ -108,6 +111,17 @@ class Spec(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
     costs: Annotated[
         Annotated[list[Annotated[float, Meta(gt=0, le=1e300)]], Meta(min_length=2, max_length=2)] | None,
         _about("What a false positive and a false negative cost, such as 1,5; sets the model's threshold."),
+    ] = None
+    transform: Annotated[
+        Literal["auto", "log", "none"] | None,
+        _about("With log, fit the target's logarithm; auto, the default with kernel auto, does so where that helps."),
+    ] = None
+    bounds: Annotated[
+        Annotated[
+            list[Annotated[float, Meta(ge=-1e300, le=1e300)] | Literal[""] | None], Meta(min_length=2, max_length=2)
+        ]
+        | None,
+        _about("The least and greatest prediction, such as 0,100; leave an end empty for no bound there."),
     ] = None
 
 

@@ -7,13 +7,13 @@ from ridgeserve.model.reports import CvReport
 from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
 from ridgeserve.progress import Progress, silent, within
 from ridgeserve.resources import usable_memory
-from ridgeserve.settings.plan import Plan, make_plan
+from ridgeserve.settings.plan import Outline, Plan, make_plan
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import Table
 from ridgeserve.training import assessment
 from ridgeserve.training.dataset import Dataset
 from ridgeserve.training.fitting import fit_model
-from ridgeserve.training.reuse import is_reusable, learnt_rows
+from ridgeserve.training.reuse import inherited_plan, is_reusable, learnt_rows
 from ridgeserve.training.sizing import Size, sized
 from ridgeserve.training.tuning.choice import choose
 from ridgeserve.training.tuning.report import cv_report
@@ -34,6 +34,7 @@ def train(
     """
     dataset, plan = _prepare(table, spec, progress, memory, workers, report_only=False)
     dataset.parent = parent if parent and is_reusable(parent, plan, dataset) else None
+    plan = inherited_plan(dataset.parent, plan) if dataset.parent else plan
     choice = choose(plan, dataset, within(progress, 0, 0.8))
     model = fit_model(choice, dataset, within(progress, 0.8, 0.92))
     if dataset.parent:
@@ -59,7 +60,9 @@ def _prepare(
     """The rows as numbers, and a plan that fits their size."""
     progress("encoding", 0.0)
     dataset = Dataset(table, spec)
-    plan = make_plan(spec, report_only=report_only, structured=dataset.groups is not None or dataset.times is not None)
+    structured = dataset.groups is not None or dataset.times is not None
+    outline = Outline(len(dataset), dataset.target.width, dataset.classifies, structured)
+    plan = make_plan(spec, outline, report_only=report_only)
     size = Size(len(dataset), dataset.view(plan.shapes[0].family).encoder.levels, dataset.target.width)
     plan, notes = sized(replace(plan, workers=workers), size, memory or usable_memory())
     dataset.notes += notes

@@ -5,19 +5,22 @@ from dataclasses import replace
 from ridgeserve.errors import UnusableError
 from ridgeserve.model.target import CLASS_FIGURES, Classes, Numbers
 from ridgeserve.model.truth import class_numbers
-from ridgeserve.settings.methods import METHODS
+from ridgeserve.settings.methods import named_method
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables.wording import listed, quoted
 
 
 def aimed_classes(target: Classes, spec: Spec) -> Classes:
-    name, method = target.names[0], METHODS[spec.method]
+    name, method = target.names[0], named_method(spec)
     if spec.metric and spec.metric not in CLASS_FIGURES:
         raise UnusableError(
             "unsupported",
             f"`metric: {spec.metric}` is for regression, and the target {name!r} holds classes. "
             f"Choose one of {', '.join(CLASS_FIGURES)}.",
         )
+    if spec.transform == "log" or spec.bounds:
+        given = "bounds" if spec.bounds else "transform"
+        _refuse(spec, (given,), f"regression, and the target {name!r} holds classes. Leave it out")
     if len(target.classes) > 2:
         _refuse(spec, ("positive", "costs"), f"two classes, and {name!r} has {len(target.classes)}. Leave it out")
     has_probabilities = method.squared or method.log_odds

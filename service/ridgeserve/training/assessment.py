@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,8 +21,7 @@ from ridgeserve.training.copies import find_copies
 from ridgeserve.training.dataset import Dataset, View, records_of
 from ridgeserve.training.leaks import MOST_ROWS as LEAK_ROWS
 from ridgeserve.training.leaks import leaking_columns
-from ridgeserve.training.optimism import Unseen, corrected_for_tuning
-from ridgeserve.training.tuning.choice import Choice
+from ridgeserve.training.tuning.choice import Choice, Validation
 from ridgeserve.training.tuning.report import cv_report
 
 # Without validation, intervals and probabilities still get leave-one-out residuals from this many rows.
@@ -33,11 +33,21 @@ FEWEST_ROWS_TO_FORECAST = 25
 MUCH_WORSE = 1.5
 
 
+class Unseen(NamedTuple):
+    """`predicted` are the outputs for `rows` of fits that did not see them; `corrected` are those made no better than
+    new rows' would be, since tuning did see them.
+    """
+
+    rows: Indices
+    predicted: Floats
+    corrected: Floats
+
+
 def assessed(model: Model, choice: Choice, dataset: Dataset) -> Model:
     """The model with its error, warnings, and intervals or probabilities, all from out-of-sample predictions."""
     view, seed, info = dataset.view(choice.winner.shape.family), choice.plan.spec.seed, model.info
     info.notes += _leak_notes(dataset, view, seed)
-    unseen = _unseen_predictions(choice, view.problem)
+    unseen = _unseen_predictions(choice, dataset.target, view.problem)
     if unseen is not None:
         model = _calibrated(model, choice, view.problem, unseen)
         model = replace(model, residuals=_describe_residuals(model.target, dataset, view, unseen, seed))
@@ -57,27 +67,39 @@ def _calibrated(model: Model, choice: Choice, problem: Problem, unseen: Unseen) 
         intervals = Intervals.calibrate(
             choice.winner.kernel, held_out.features, residuals, held_out.weights, spread=spread, seed=seed
         )
-        return replace(model, intervals=intervals)
+        target = model.target.calibrated(choice.plan.method, held_out.targets, unseen.corrected, held_out.weights)
+        return replace(model, intervals=intervals, target=target)
     if not choice.plan.method.squared:
         return model
     labels, count = chosen_classes(held_out.targets), len(model.target.classes)
     return replace(model, calibration=Calibration.fit(unseen.corrected, labels, held_out.weights, count))
 
 
-def _unseen_predictions(choice: Choice, problem: Problem) -> Unseen | None:
+def _unseen_predictions(choice: Choice, target: Target, problem: Problem) -> Unseen | None:
     if choice.validation is not None:
-        return corrected_for_tuning(choice, choice.validation, problem)
+        rows, predicted = choice.validation.scorer.held_out, choice.validation.predicted
+        freedom = _freedom(choice, choice.validation) * len(rows) / len(problem)
+        return Unseen(rows, predicted, target.worsened(choice.plan.method, problem.targets[rows], predicted, freedom))
     if not choice.plan.method.squared or len(problem) < 3:
         return None
     rows = np.sort(sample_rows(len(problem), UNVALIDATED_ROWS, choice.plan.spec.seed))
-    predicted = _trial(choice, problem.take(rows), None)
-    return None if predicted is None else Unseen(rows, predicted, predicted)
+    left_out = _trial(choice, problem.take(rows), None)
+    return None if left_out is None else Unseen(rows, left_out, left_out)
+
+
+def _freedom(choice: Choice, validation: Validation) -> float:
+    """About how many parameters were tuned on the rows that score the winner."""
+    winner = choice.winner
+    settings = (len(winner.scores) > 1) + (len(validation.sweeps) > 1)
+    if winner.blender:
+        return settings + winner.blender.freedom(choice.penalty)
+    return settings + (winner.learnt.freedom if winner.learnt else 0.0)
 
 
 def _measure(
     target: Target, choice: Choice, dataset: Dataset, view: View, unseen: Unseen
 ) -> tuple[Metrics, list[Note]]:
-    metrics = _metrics(target, dataset, unseen.rows, unseen.corrected, unseen.extra_error_rate)
+    metrics = _metrics(target, dataset, unseen.rows, unseen.corrected)
     uncorrected = _metrics(target, dataset, unseen.rows, unseen.predicted).error
     optimism = metrics.error / uncorrected if uncorrected else 1.0
     latest, notes = _latest_fifth(target, choice, dataset, view, metrics)
@@ -86,6 +108,7 @@ def _measure(
 
 def _describe_residuals(target: Target, dataset: Dataset, view: View, unseen: Unseen, seed: int) -> Residuals:
     targets, weights = dataset.targets[unseen.rows], dataset.weights[unseen.rows]
+    unseen = unseen._replace(predicted=target.in_units(unseen.predicted))
     residuals = target.residuals(targets, unseen.predicted)
     in_own_units = np.abs(residuals) / np.maximum(np.abs(residuals).mean(axis=0), np.finfo(float).tiny)
     worst = np.argsort(-in_own_units.max(axis=1), kind="stable")[:WORST_ROWS]
@@ -141,14 +164,8 @@ def _leak_notes(dataset: Dataset, view: View, seed: int) -> list[Note]:
     ]
 
 
-def _metrics(
-    target: Target, dataset: Dataset, rows: Indices, predicted: Floats, extra_error_rate: float = 0.0
-) -> Metrics:
-    metrics = target.metrics(dataset.targets[rows], predicted, dataset.weights[rows])
-    if not extra_error_rate:
-        return metrics
-    error_rate = min(metrics.error + extra_error_rate, 1.0)
-    return msgspec.structs.replace(metrics, error_rate=error_rate, accuracy=1 - error_rate)
+def _metrics(target: Target, dataset: Dataset, rows: Indices, predicted: Floats) -> Metrics:
+    return target.metrics(dataset.targets[rows], target.in_units(predicted), dataset.weights[rows])
 
 
 def _latest_fifth(

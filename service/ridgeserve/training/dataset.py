@@ -1,5 +1,6 @@
 """A training table made ready for the solvers: rows chosen, targets read, features encoded."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,15 @@ from ridgeserve.model.target import Numbers, Target
 from ridgeserve.model.truth import is_classification, is_number_text, read_classes, read_values, usable_rows
 from ridgeserve.notes import Note
 from ridgeserve.numerics.kernels.families.base import Family
+from ridgeserve.numerics.kernels.families.distances import RBF
 from ridgeserve.numerics.problem import Problem
-from ridgeserve.settings.methods import METHODS
+from ridgeserve.settings.methods import named_method
+from ridgeserve.settings.plan import is_auto
 from ridgeserve.settings.roles import assign_roles
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import Encoder, Table, fit_encoder, naming_bad_columns, read_labels, read_order, sentinel_notes
 from ridgeserve.tables.table import folded
+from ridgeserve.training import shapes
 from ridgeserve.training.aims import aimed_classes, aimed_numbers
 
 
@@ -38,6 +42,7 @@ class Dataset:
         if table.n_rows == 0:
             raise UnusableError("empty_table", "The table has no rows to learn from. Send at least one.")
         self._spec = spec
+        self._views: dict[tuple[bool, bool], View] = {}
         self._roles = roles = assign_roles(table, spec)
         self.notes = [*table.notes, *roles.notes]
         with naming_bad_columns(table, roles.features):
@@ -53,11 +58,11 @@ class Dataset:
             self.targets = read_values(self.table, roles.targets)
             self.target = aimed_numbers(Numbers(tuple(roles.targets)), spec)
             self.notes += self._value_notes()
-        if spec.task is None and len(METHODS[spec.method].tasks) > 1:
+            self._shape_target(self.target)
+        if spec.task is None and len(named_method(spec).tasks) > 1:
             self.notes += _text_notes(self.table, roles.targets, classifies)
         self.groups = None if roles.groups is None else _read_groups(self.table, roles.groups)
         self.times = None if roles.time is None else _read_times(self.table, roles.time)
-        self._views: dict[tuple[bool, bool], View] = {}
 
     def __len__(self) -> int:
         return self.table.n_rows
@@ -78,9 +83,43 @@ class Dataset:
                 center=family.centered,
                 targets=self._roles.targets,
             )
-            problem = Problem(encoded.matrix, self.targets, self.weights, self._spec.intercept)
+            problem = Problem(
+                encoded.matrix, self.target.fitted_scale(self.targets), self.weights, self._spec.intercept
+            )
             self._views[key] = View(encoder, problem, encoded.notes)
         return self._views[key]
+
+    def _shape_target(self, target: Numbers) -> None:
+        spec, method = self._spec, named_method(self._spec)
+        adapts = (
+            method.squared and not spec.std and (spec.transform == "auto" or (is_auto(spec) and not spec.transform))
+        )
+        if method.squared:
+            drops = is_auto(spec) and spec.transform != "none"
+            wild, notes = shapes.wild_rows(self.table, self._roles.targets, self.targets, drops)
+            self.notes += notes
+            if drops and wild.any():
+                self.table, self.targets, self.weights = (
+                    self.table.take(~wild),
+                    self.targets[~wild],
+                    self.weights[~wild],
+                )
+        self.target, notes = shapes.bounded(target, spec, self.targets)
+        self.notes += notes
+        if spec.transform == "log":
+            self.target = shapes.logarithmic(self.target, self.table, self.targets)
+        elif adapts and shapes.logarithm_helps(
+            target, (view := self.view(RBF())).problem, view.encoder.levels, spec.seed
+        ):
+            self.target = shapes.logarithmic(self.target, self.table, self.targets)
+            self._views = {
+                key: view._replace(problem=replace(view.problem, targets=np.log(self.targets))) for key in self._views
+            }
+            message = (
+                f"The target {target.names[0]!r} has a heavy tail, so its logarithm was fitted. Answers are in its own "
+                "units. To fit it as it is, set `transform: none`."
+            )
+            self.notes.append(Note("log_target", message))
 
     def _value_notes(self) -> list[Note]:
         notes = []

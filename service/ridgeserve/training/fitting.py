@@ -1,13 +1,15 @@
 """The chosen kernel and λ fitted to every row, as a model that can predict and describe itself."""
 
 import numpy as np
+from msgspec import UNSET
 
-from ridgeserve.model.description import describe_kernel
+from ridgeserve.model.description import describe_kernel, describe_terms
 from ridgeserve.model.effects import column_importances
 from ridgeserve.model.extent import Extent
 from ridgeserve.model.model import Model, Sample, sample_size
 from ridgeserve.model.reports import ModelInfo
 from ridgeserve.model.target import per_row
+from ridgeserve.numerics.expansion import Blend
 from ridgeserve.numerics.folds import sample_rows
 from ridgeserve.numerics.solvers.design import linear_spectrum
 from ridgeserve.numerics.solvers.primal import dual_form
@@ -21,8 +23,9 @@ from ridgeserve.training.tuning.report import resolved_settings
 def fit_model(choice: Choice, dataset: Dataset, progress: Progress) -> Model:
     plan, kernel, seed = choice.plan, choice.winner.kernel, choice.plan.spec.seed
     encoder, problem, notes = dataset.view(choice.winner.shape.family)
-    solver = plan.solver_for(kernel, len(problem)).reporting(stepper(progress, "fitting", 1))
-    expansion, rows, fit_notes = solver.fit(problem, kernel, choice.penalty)
+    blender = choice.winner.blender
+    solver = (blender or plan.solver_for(kernel, len(problem))).reporting(stepper(progress, "fitting", 1))
+    expansion, rows, fit_notes, others = solver.fit(problem, kernel, choice.penalty)
     posterior = fit_posterior(problem, kernel, choice.penalty) if plan.spec.std else None
     dual = None
     if rows is None:
@@ -30,7 +33,7 @@ def fit_model(choice: Choice, dataset: Dataset, progress: Progress) -> Model:
         rows = None if dual is None else np.arange(len(problem))
 
     settings = resolved_settings(choice, dataset)
-    importances = column_importances(expansion, problem.features, dataset.weights, encoder.sources, seed)
+    importances = column_importances(Blend(expansion, others), problem.features, dataset.weights, encoder.sources, seed)
     info = ModelInfo(
         rows=len(dataset),
         points=len(expansion.points),
@@ -40,6 +43,7 @@ def fit_model(choice: Choice, dataset: Dataset, progress: Progress) -> Model:
         **dataset.target.facts,
         settings=settings,
         kernel=describe_kernel(expansion.kernel, encoder),
+        terms=describe_terms(others, blender.shares(choice.penalty), encoder) if blender else UNSET,
         columns=encoder.describe(),
         importances=dict(zip(encoder.names, importances.tolist(), strict=True)),
         prior_variance=None if posterior is None else per_row(posterior.prior_variance[None])[0],
@@ -58,4 +62,5 @@ def fit_model(choice: Choice, dataset: Dataset, progress: Progress) -> Model:
         sample=Sample(problem.take(sampled), float(problem.weights.sum())),
         posterior=posterior,
         linear_spectrum=linear_spectrum(problem, kernel) if kernel.is_plain_linear else None,
+        others=others,
     )

@@ -7,24 +7,29 @@ from typing import NamedTuple
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.numerics.solvers import Workload
+from ridgeserve.numerics.solvers.newton import crossfit
 from ridgeserve.numerics.solvers.nystrom import Nystrom
-from ridgeserve.settings.plan import AUTO, DEFAULT_TEST_SIZE, Plan, nystrom_obstacle
+from ridgeserve.settings.plan import AUTO, DEFAULT_TEST_SIZE, Plan, Shape, is_auto, nystrom_obstacle
 from ridgeserve.training.tuning.search import MOST_OUTPUTS
 
 
 class Allowance(NamedTuple):
-    """What an `effort` pays for. Within their bounds, centres are as many as keep rows × centres² to `work`."""
+    """What an `effort` pays for. A logistic blend never factorises K, so it is exact up to `iterated_rows`.
+
+    Within their bounds, centres are as many as keep rows × centres² to `work`.
+    """
 
     exact_rows: int
+    iterated_rows: int
     fewest_centers: int
     most_centers: int
     work: float
 
 
 ALLOWANCES = {
-    "fast": Allowance(8_000, 1_000, 2_500, 1e12),
-    "normal": Allowance(15_000, 2_000, 8_000, 8e12),
-    "best": Allowance(25_000, 4_000, 12_000, 4e13),
+    "fast": Allowance(8_000, 12_000, 1_000, 2_500, 1e12),
+    "normal": Allowance(15_000, 25_000, 2_000, 8_000, 8e12),
+    "best": Allowance(25_000, 40_000, 4_000, 12_000, 4e13),
 }
 # With nothing to tune, an exact fit is a single factorisation.
 UNTUNED_EXACT_ROWS = 20_000
@@ -33,6 +38,8 @@ FEWEST_USEFUL_CENTERS = 100
 MOST_LOO_ROWS, MOST_LOO_CENTERS, HOLDOUT_ROWS = 10_000, 2_000, 10_000
 
 BASE_BYTES = 200 * 2**20
+# Falkon may keep this much of the kernel's values between its passes.
+MOST_KEPT_BYTES = 2**31
 
 
 class Size(NamedTuple):
@@ -58,6 +65,8 @@ def sized(plan: Plan, size: Size, limit: int) -> tuple[Plan, list[Note]]:
         remedy = f"lower `centers` to {count:,}" if spec.centers and count else "train on fewer rows or columns"
         raise _no_memory(size.rows, _bytes(least, size), limit, [remedy])
     moved = _with_centers(plan, size, count)
+    assert moved.nystrom is not None
+    moved.nystrom.spare_bytes = min((limit - _bytes(moved, size)) / 2, MOST_KEPT_BYTES)
     return moved, [] if asked else [_moved_note(moved, size.rows, count, "memory" if not fits else "time")]
 
 
@@ -65,22 +74,32 @@ def _most_exact_rows(plan: Plan, size: Size) -> int:
     kernels = (shape.kernel(size.levels) for shape in plan.shapes)
     if not any(plan.solver_for(kernel, size.rows).is_quadratic(kernel, size.rows) for kernel in kernels):
         return size.rows
+    if plan.blends and plan.method.log_odds and is_auto(plan.spec):
+        return ALLOWANCES[plan.spec.effort].iterated_rows
     most = ALLOWANCES[plan.spec.effort].exact_rows
     return most if _tunes(plan) else max(most, UNTUNED_EXACT_ROWS)
 
 
 def _usual_centers(plan: Plan, rows: int) -> int:
-    _, fewest, most, work = ALLOWANCES[plan.spec.effort]
+    *_, fewest, most, work = ALLOWANCES[plan.spec.effort]
     return min(max(round(int((work / rows) ** 0.5), -2), fewest), most)
 
 
 def _with_centers(plan: Plan, size: Size, count: int) -> Plan:
     spec, cheap = plan.spec, size.rows <= MOST_LOO_ROWS and (count <= MOST_LOO_CENTERS or count == size.rows)
-    if plan.scheme == "loo" and not spec.cv and not cheap:
+    if not (
+        spec.cv
+        or spec.folds
+        or spec.test_size
+        or plan.structured
+        or (cheap and plan.scheme == "loo")
+        or count == size.rows
+    ):
         share = min(float(f"{HOLDOUT_ROWS / size.rows:.1g}"), DEFAULT_TEST_SIZE)
         plan = replace(plan, scheme="holdout", test_size=share)
     at_random = plan.scheme == "holdout" and spec.shuffle and not plan.structured
-    return replace(plan, nystrom=Nystrom(count, spec.seed, plan.workers, extends_fold=at_random))
+    solver = Nystrom(count, spec.seed, plan.workers, logistic=plan.method.log_odds, extends_fold=at_random)
+    return replace(plan, nystrom=solver)
 
 
 def _most(start: int, allowed: Callable[[int], bool]) -> int:
@@ -92,10 +111,16 @@ def _most(start: int, allowed: Callable[[int], bool]) -> int:
 
 def _bytes(plan: Plan, size: Size) -> float:
     workload = Workload(size.rows, size.outputs, plan.penalties, plan.scheme, plan.spec.std)
-    kernels = (shape.kernel(size.levels) for shape in plan.shapes)
-    return _row_bytes(plan, size) + max(
-        plan.solver_for(kernel, size.rows).memory(kernel, workload) for kernel in kernels
-    )
+    folds = plan.folds if plan.scheme == "kfold" else 1
+
+    def needed(shape: Shape) -> float:
+        kernel = shape.kernel(size.levels)
+        solver = plan.solver_for(kernel, size.rows)
+        if plan.blends and shape.name == AUTO and not solver.by_blocks:
+            return crossfit.memory(size.rows, folds, size.outputs, plan.method.log_odds)
+        return solver.memory(kernel, workload)
+
+    return _row_bytes(plan, size) + max(map(needed, plan.shapes))
 
 
 def _row_bytes(plan: Plan, size: Size) -> float:

@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import blas
 
-from ridgeserve.arrays import EPSILON, Floats
+from ridgeserve.arrays import EPSILON, Floats, Indices
 from ridgeserve.notes import Note
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.kernels.categories import unit_vectors
 from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Fit, Problem, indefinite_error, overflow_error
+from ridgeserve.numerics.solvers.centers import Centers
 from ridgeserve.numerics.solvers.design import Design
 
 # The unit vectors of this many columns are cheap to store, however few the rows.
@@ -88,6 +90,22 @@ class EigenBasis(Basis):
         )
         expansion = Expansion(self.kernel, self.problem.features, alpha, intercept)
         return Fit(expansion, np.arange(len(alpha)), (note,) if self.lowest_eigenvalue else ())
+
+
+class CenterFeatures(Basis):
+    """Nyström's features of some of the rows."""
+
+    def __init__(self, problem: Problem, kernel: Kernel, rows: Indices) -> None:
+        self._rows, self._centers = rows, Centers.factored(kernel, problem.features, rows)
+        super().__init__(problem, kernel, len(self._centers))
+        Gram(kernel, problem.features).block(self._centers.points, out=self.coordinates.T)
+        blas.dtrsm(1.0, self._centers.factor, self.coordinates, side=1, lower=True, trans_a=True, overwrite_b=True)
+
+    def _fit(self, theta: Floats, intercept: Floats) -> Fit:
+        alpha = np.zeros((len(self._rows), theta.shape[1]))
+        solved = linalg.solve_triangular(self._centers.factor, theta, "T", lower=True, check_finite=False)
+        alpha[self._rows.searchsorted(self._centers.rows)] = solved
+        return Fit(Expansion(self.kernel, self.problem.features[self._rows], alpha, intercept), self._rows)
 
 
 def in_feature_space(kernel: Kernel, rows: int) -> bool:

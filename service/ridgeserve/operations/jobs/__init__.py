@@ -15,7 +15,7 @@ from ridgeserve.operations.payloads import Body, Upload
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.storage import translated
 from ridgeserve.settings.parsing import parse
-from ridgeserve.settings.plan import make_plan
+from ridgeserve.settings.plan import Outline, make_plan
 from ridgeserve.settings.spec import MAX_CANDIDATES, AppendOptions, Spec, TrainOptions, parse_spec
 from ridgeserve_store import Job as StoredJob
 from ridgeserve_store import Store
@@ -120,7 +120,9 @@ def options_for(model: str | None, append: bool) -> type[msgspec.Struct]:
 
 
 def _check_plan(spec: Spec, upload: Upload, model: str | None, max_candidates: int) -> None:
-    plan = make_plan(spec, report_only=model is None, structured=not upload.lists.isdisjoint({"groups", "time"}))
+    plan = make_plan(
+        spec, Outline(structured=not upload.lists.isdisjoint({"groups", "time"})), report_only=model is None
+    )
     if (candidates := len(plan.shapes) * len(plan.penalties or [0])) > max_candidates:
         raise UnusableError(
             "too_many_candidates",

@@ -113,12 +113,14 @@ def deviations(columns: Floats) -> Floats:
     return sizes * (shifted / np.where(sizes > 0, sizes, 1.0)).std(axis=0)
 
 
-def screen(axes: tuple[Axis, ...], targets: Floats, most: int) -> tuple[tuple[Axis, ...], tuple[Axis, ...]]:
-    """The axes that alone tell most about the targets, and the others."""
+def screen(
+    axes: tuple[Axis, ...], targets: Floats, most: int, gains: Floats | None = None
+) -> tuple[tuple[Axis, ...], tuple[Axis, ...]]:
+    """The axes of the greatest gains, or else those that alone tell most about the targets; and the others."""
     if len(axes) <= most:
         return axes, ()
     centered = targets - targets.mean(axis=0)
-    ranked = sorted(axes, key=lambda axis: -_explained(axis, centered))
+    ranked = sorted(axes, key=lambda axis: -(_explained(axis, centered) if gains is None else gains[axis.feature]))
     return tuple(ranked[:most]), tuple(ranked[most:])
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.training.learning.axes import Axis
-from ridgeserve.training.learning.candidates import LINEAR, Part
+from ridgeserve.training.learning.candidates import Part
 from ridgeserve.training.learning.sample import Sample
 
 # In single or double precision.
@@ -23,24 +23,24 @@ class Block:
         self.least_noise = sample.priors.least_noise
         groups = sample.groups[rows]
         self.groups = groups if len(np.unique(groups)) < len(rows) else None
-        self.fixed_sums: dict[tuple[str, tuple[Axis, ...]], Matrix] = {}  # for `Pairs` to keep what does not change
+        self.fixed_sums: dict[tuple[type, tuple[Axis, ...]], Matrix] = {}  # for `Pairs` to keep what does not change
         self._features = np.asfortranarray(sample.features[rows])
+        self._means = self._features.mean(axis=0)
         self._coverage: dict[Axis, Floats] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def codes(self, axis: Axis) -> NDArray[np.int32]:
-        return self._features[:, axis.feature].astype(np.int32)
-
     def coordinates(self, part: Part, axis: Axis) -> Floats:
-        """Where the rows lie on a numeric axis, warped and scaled."""
+        """Where the rows lie on an axis, warped and scaled; for a category, their codes."""
+        if axis.coded:
+            return self._features[:, axis.feature]
         if part.warps(axis):
             return self._covered(axis) @ part.lengths(axis)
         values = self._features[:, axis.feature]
-        if part.family == LINEAR and not self.intercept:
+        if part.family.additive and not self.intercept:
             return values * (part.scale_of(axis) / axis.reach)
-        return (values - values.mean()) * (part.scale_of(axis) / axis.deviation)
+        return (values - self._means[axis.feature]) * (part.scale_of(axis) / axis.deviation)
 
     def shifts(self, part: Part, axis: Axis) -> Floats:
         """rows × moves: how fast each move of a tuned axis changes the coordinates."""
@@ -84,7 +84,7 @@ def _embed(block: Block, part: Part, random: np.random.Generator) -> Floats:
     for axis in part.tuned:
         if axis.coded:
             spots = random.normal(size=(int(axis.column.max()) + 2, 2)) * (part.scale_of(axis) / 2**0.5)
-            columns += list(spots[block.codes(axis)].T)
+            columns += list(spots[block.coordinates(part, axis).astype(np.intp)].T)
         else:
             columns.append(block.coordinates(part, axis))
     return np.column_stack(columns)

@@ -8,14 +8,11 @@ from typing import Self
 import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
-from ridgeserve.numerics.kernels.families import named_family
-from ridgeserve.numerics.kernels.families.distances import Matern
+from ridgeserve.numerics.kernels.families.base import Family
 from ridgeserve.numerics.kernels.kernel import Kernel, Term
 from ridgeserve.numerics.kernels.warp import Warp
 from ridgeserve.training.learning.axes import Axis
 
-LINEAR, LAPLACIAN = "linear", "laplacian"
-SMOOTHNESS = {"matern32": 1.5, "matern52": 2.5}
 # The Gaussian prior on the logarithm of a weight, a noise variance or a term's common scale.
 LEVEL_SPREAD = 4.0
 TYPICAL_NOISE = 0.1
@@ -32,16 +29,16 @@ class Part:
     An axis in `tuned` makes its first moves by the amounts given there; those in `others` only follow the scale.
     """
 
-    family: str
+    family: Family
     levels: Floats
     tuned: Mapping[Axis, Floats]
     others: tuple[Axis, ...]
     typical_scale: float
 
     @classmethod
-    def start(cls, family: str, tuned: Sequence[Axis], others: Sequence[Axis] = ()) -> Self:
+    def start(cls, family: Family, tuned: Sequence[Axis], others: Sequence[Axis] = ()) -> Self:
         width = max(len(tuned) + len(others), 1)
-        scale = 0.5 / width if family == LAPLACIAN else 0.4 / width**0.5
+        scale = 0.5 / width if family.measure.power == 1 else 0.4 / width**0.5
         return cls(family, np.zeros(2), {axis: np.zeros(1) for axis in tuned}, tuple(others), scale)
 
     @property
@@ -55,7 +52,7 @@ class Part:
     @property
     def power(self) -> int:
         """What is summed over the axes grows with this power of their scales."""
-        return 1 if self.family == LAPLACIAN else 2
+        return self.family.measure.power
 
     def scale_of(self, axis: Axis) -> float:
         return self.scale * _exp(self.tuned[axis][0]) if axis in self.tuned else self.scale
@@ -146,22 +143,20 @@ def _term(part: Part, weight: float, width: int, intercept: bool) -> Term:
             lengths = part.lengths(axis) / scale
             scales[feature], knots[feature], values[feature] = scale, axis.knots, np.append(0.0, np.cumsum(lengths))
             if axis.ranked:
-                knots[feature], values[feature] = _with_tails(knots[feature], values[feature])
-        elif part.family == LINEAR and not intercept:
+                knots[feature], values[feature] = with_tails(knots[feature], values[feature])
+        elif part.family.additive and not intercept:
             scales[feature] = scale / axis.reach
         else:
             scales[feature] = scale / axis.deviation
-            if part.family == LINEAR and abs(center := axis.column.mean()) > 3 * axis.deviation:
+            if part.family.additive and abs(center := axis.column.mean()) > 3 * axis.deviation:
                 # Far from 0, the products would drown the other terms in rounding.
                 knots[feature] = axis.knots[[0, -1]]
                 values[feature] = knots[feature] - center
     warp = Warp(tuple(knots), tuple(values)) if any(map(len, knots)) else None
-    if part.family in SMOOTHNESS:
-        return Term(Matern(nu=SMOOTHNESS[part.family]), weight=weight, scales=scales, warp=warp)
-    return Term(named_family(part.family, {}), weight=weight, scales=scales, warp=warp)
+    return Term(part.family, weight=weight, scales=scales, warp=warp)
 
 
-def _with_tails(knots: Floats, values: Floats) -> tuple[Floats, Floats]:
+def with_tails(knots: Floats, values: Floats) -> tuple[Floats, Floats]:
     """A skewed feature's new rows often pass its range, and a warp's mean slope would throw them far out."""
     span = knots[-1] - knots[0]
     low, high = TAIL * np.minimum(span * (np.diff(values) / np.diff(knots))[[0, -1]], values[-1] - values[0])

@@ -39,6 +39,11 @@ class Evaluated(NamedTuple):
         return self.information + np.diag(self.candidate.spreads**-2.0)
 
     @property
+    def freedom(self) -> float:
+        """The effective number of parameters: each counts as far as the rows, and not its prior, have settled it."""
+        return float(np.clip(np.trace(np.linalg.lstsq(self.curvature, self.information)[0]), 0, len(self.gradient)))
+
+    @property
     def negative_log_evidence(self) -> float:
         """The negative log evidence, by Laplace's approximation: the loss, and a charge for what had to be tuned."""
         spreads = self.candidate.spreads

@@ -17,21 +17,22 @@ LEAST_WEIGHT = 1e-8
 class Priors(NamedTuple):
     """`least_noise` is a share of the targets' variance, and `freedom` multiplies the spread of every axis's priors.
 
-    Validation may lower the learnt λ to `least_penalty_share` of it. With `polishes`, a large table's kernel is
-    tuned last on its squared leave-one-out error. An even mean of the finalists is let off `even_bonus` of that.
+    Validation may lower the learnt λ to `least_penalty_share` of it. An even mean of the finalists is let off
+    `even_bonus` of its squared error. With `seeks_detail`, a fine term is tried and a large table's kernel polished;
+    classes gained nothing by either.
     """
 
     least_noise: float
     freedom: float
     least_penalty_share: float
     even_bonus: float
-    polishes: bool
+    seeks_detail: bool
 
 
 # A λ far below the one learnt can only look better through rows that are nearly copies of each other.
-QUANTITIES = Priors(0.0, 1.0, 1 / 30, 0.0, polishes=True)
+QUANTITIES = Priors(0.0, 1.0, 1 / 30, 0.0, seeks_detail=True)
 # Classes would pass for a noiseless step, and be parted with no margin by warps that follow a few rows.
-CLASSES = Priors(0.1, 0.45, 1 / 3, 0.05, polishes=False)
+CLASSES = Priors(0.1, 0.45, 1 / 3, 0.05, seeks_detail=False)
 
 
 def has_classes(problem: Problem) -> bool:
@@ -40,7 +41,7 @@ def has_classes(problem: Problem) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Weights have a mean of 1, and `unit` in the problem. Row `origins[i]` there is row `merged[i]` here."""
+    """Weights have a mean of 1, and `unit` in the problem."""
 
     features: Floats
     targets: Floats
@@ -49,8 +50,6 @@ class Sample:
     intercept: bool
     priors: Priors
     unit: float
-    origins: Indices
-    merged: Indices
 
     def __len__(self) -> int:
         return len(self.features)
@@ -77,8 +76,6 @@ def draw_sample(
         intercept=problem.intercept,
         priors=CLASSES if has_classes(problem) else QUANTITIES,
         unit=float(distinct.weights.mean() * drawn.weights.max()),
-        origins=origins,
-        merged=merged,
     )
 
 

@@ -1,28 +1,33 @@
-"""The stages that lead from nothing to two finalists, and that tune a kernel further.
+"""The search for a kernel: two finalists, one Euclidean and one L1, are tuned on ever more rows and then mixed.
 
 A finalist's parts are its main term, then perhaps a linear term, then perhaps a fine term.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ridgeserve.arrays import Indices
+from ridgeserve.numerics.kernels.families.base import Family
+from ridgeserve.numerics.kernels.families.distances import Laplacian, Matern
+from ridgeserve.numerics.kernels.families.products import Linear
 from ridgeserve.settings.spec import Effort
 from ridgeserve.training.learning.axes import SEGMENTS, Axis
-from ridgeserve.training.learning.blocks import Block
-from ridgeserve.training.learning.candidates import LAPLACIAN, LINEAR, Candidate, Part
+from ridgeserve.training.learning.blocks import Block, neighbourhoods
+from ridgeserve.training.learning.candidates import Candidate, Part
 from ridgeserve.training.learning.objective import Evaluated, Objective, descend
 from ridgeserve.training.learning.pairs import Pairs
+from ridgeserve.training.learning.sample import Sample
 
-SMOOTH = "matern32"
+SMOOTH, LAPLACIAN, LINEAR = Matern(nu=1.5), Laplacian(), Linear()
 # A term's axes share about this many moves, so the wider the table, the simpler its warps.
 MOST_MOVES = 360
-# In nats: what ranks, a smoother family, the linear term and a fine term must each gain.
-RANKS_PRICE, SMOOTHER_PRICE, LINEAR_PRICE, FINE_PRICE = 2.0, 6.0, 2.0, 10.0
-# Fewer rows cannot show that there is no trend.
-LEAST_ROWS_TO_DROP_LINEAR = 30
+# In nats: what ranks, the linear term and a fine term must each gain.
+RANKS_PRICE, LINEAR_PRICE, FINE_PRICE = 2.0, 2.0, 10.0
+# Fewer rows on one side of the mean, as of a rare class, cannot show that there is no trend.
+LEAST_ROWS_TO_DROP_LINEAR = 15
 # A fine term must also bring the squared error down to this share.
 FINE_ERROR = 0.98
 # A fine term starts at the scale that puts a row's third nearest neighbour this far away.
@@ -36,18 +41,13 @@ MINOR_SHARE = 0.15
 HOPELESS = 1.15
 # A warp must raise the log evidence by this much, and this much a row.
 WARP_PRICE, WARP_PRICE_A_ROW = 1.0, 5e-4
-# An axis is idle if its scale is small and the data say next to nothing about it.
-IDLE_SCALE, IDLE_INFORMATION = 0.3, 0.1
-# The share by which dropping all idle axes may raise the squared error.
-IDLE_TOLERANCE = 3e-3
 
 
 class Budget(NamedTuple):
-    """The `smoother` families are tried in turn, on the `race_rows`. Up to `whole_rows` make one block; more are cut
+    """The finalists are first fitted to the `race_rows`. Up to `whole_rows` make one block; more are cut
     into cells of `cell_rows`, up to `rows` in all. `pace` multiplies the number of steps in every descent.
     """
 
-    smoother: tuple[str, ...]
     race_rows: int
     whole_rows: int
     cell_rows: int
@@ -64,10 +64,16 @@ class Budget(NamedTuple):
 
 
 BUDGETS: dict[Effort, Budget] = {
-    "fast": Budget((), 250, 400, 300, 2_000, 0.7),
-    "normal": Budget(("matern52", "rbf"), 400, 720, 480, 8_000, 1.0),
-    "best": Budget(("matern52", "rbf"), 700, 1_500, 800, 20_000, 1.7),
+    "fast": Budget(250, 400, 300, 2_000, 0.7),
+    "normal": Budget(400, 720, 480, 8_000, 1.0),
+    "best": Budget(700, 1_500, 800, 20_000, 1.7),
 }
+
+
+# Fine terms are tried on this many cells at most.
+TRIAL_CELLS = 4
+# With fewer rows, polishing fits the noise.
+LEAST_ROWS_TO_POLISH = 1_500
 
 
 class Find(NamedTuple):
@@ -86,25 +92,39 @@ class Stages:
     trends: tuple[Axis, ...]
     budget: Budget
 
-    def race(self, objective: Objective) -> list[Candidate]:
-        """The best Euclidean kernel and the L1 kernel, each with its scales and warps."""
-        smooth, rough = (self._first_fit(objective, family) for family in (SMOOTH, LAPLACIAN))
-        for family in self.budget.smoother:
-            main, linear = smooth.candidate.parts
-            rival = self._descend(objective, replace(smooth.candidate, parts=(replace(main, family=family), linear)), 4)
-            if rival.loss > smooth.loss - SMOOTHER_PRICE:
-                break
-            smooth = rival
-        too_few = len(objective.rows) < LEAST_ROWS_TO_DROP_LINEAR
-        if too_few or any(_linear_gain(objective, evaluated) > LINEAR_PRICE for evaluated in (smooth, rough)):
-            return [smooth.candidate, rough.candidate]
-        return [self._with_trends_only(evaluated.candidate) for evaluated in (smooth, rough)]
+    def run(self, sample: Sample, random: np.random.Generator, tick: Callable[[int], None]) -> Evaluated:
+        def objective(cells: Sequence[Indices]) -> Objective:
+            return Objective([Block(sample, rows) for rows in cells], tick)
 
-    def grow(self, objective: Objective, finalists: Sequence[Candidate]) -> list[Candidate]:
-        """Fits the finalists to more rows, and keeps the warps that these bear out."""
-        return [without_weak_warps(self._descend(objective, candidate, 4)) for candidate in finalists]
+        order = random.permutation(len(sample))
+        scattered = order[: self.budget.race_rows]
+        finalists = [self._first_fit(objective([scattered]), family) for family in (SMOOTH, LAPLACIAN)]
+        candidates = self._with_linear_if_useful(objective([scattered]), finalists)
+        size, count = self.budget.cells(len(sample), len(self.tuned))
+        cells = neighbourhoods(sample, order, size, count, candidates[0].parts[0], random)
+        # Many small cells say little about long distances.
+        near, wide = objective(cells), objective([*cells, scattered] if len(cells) > TRIAL_CELLS else cells)
+        candidates = [without_weak_warps(self._descend(wide, candidate, 4)) for candidate in candidates]
+        if sample.priors.seeks_detail:
+            candidates = self._add_fine_term(objective(cells[:: -(-len(cells) // TRIAL_CELLS)]), candidates)
+        candidates, best = mix(near, candidates, sample.priors.even_bonus)
+        independent = all(block.groups is None for block in near.blocks)
+        if sample.priors.seeks_detail and independent and len(near.rows) >= LEAST_ROWS_TO_POLISH:
+            # The likelihood stands for the leave-one-out error only if the noise is even, so that is lowered last.
+            best = self._descend(replace(near, anchor=best), best.candidate, 3)
+        else:
+            refitted = [self._descend(wide, candidate, 3).candidate for candidate in candidates]
+            best = mix(near, refitted, sample.priors.even_bonus)[1]
+        return near.evaluate(best.candidate, derive=True)
 
-    def add_fine_term(self, objective: Objective, finalists: Sequence[Candidate]) -> list[Candidate]:
+    def _with_linear_if_useful(self, objective: Objective, finalists: Sequence[Evaluated]) -> list[Candidate]:
+        above = np.count_nonzero(objective.blocks[0].targets > 0, axis=0)
+        too_few = np.minimum(above, len(objective.rows) - above).max() < LEAST_ROWS_TO_DROP_LINEAR
+        if too_few or any(_linear_gain(objective, evaluated) > LINEAR_PRICE for evaluated in finalists):
+            return [evaluated.candidate for evaluated in finalists]
+        return [self._with_trends_only(evaluated.candidate) for evaluated in finalists]
+
+    def _add_fine_term(self, objective: Objective, finalists: Sequence[Candidate]) -> list[Candidate]:
         """Looks for short-ranged structure in what each finalist takes for noise. The best find goes to both.
 
         The term is first of the kind that the finalist lacks. A smooth finalist with a find then tries a smooth term.
@@ -120,26 +140,24 @@ class Stages:
         grafted = Candidate((*finalists[1 - best].parts, found.candidate.parts[-1]), found.candidate.noise)
         return [found.candidate, self._descend(objective, grafted, 4).candidate]
 
-    def refit(self, objective: Objective, finalists: Sequence[Candidate]) -> list[Candidate]:
-        return [self._descend(objective, candidate, 3).candidate for candidate in finalists]
-
-    def polish(self, objective: Objective, start: Evaluated) -> Evaluated:
-        """Lowers the leave-one-out error itself, which the likelihood stands for only if the noise is even."""
-        return self._descend(replace(objective, anchor=start), start.candidate, 3)
-
     def _descend(self, objective: Objective, candidate: Candidate, steps: int) -> Evaluated:
         return descend(objective, candidate, self.budget.steps(steps))
 
-    def _start(self, family: str, *, ranked: bool = False) -> Part:
-        tuned, others = ([axis.unskewed if ranked else axis for axis in axes] for axes in (self.tuned, self.others))
+    def _start(self, family: Family, *, ranked: bool = False) -> Part:
+        tuned, others = (
+            [axis.unskewed if ranked and axis not in self.trends else axis for axis in axes]
+            for axes in (self.tuned, self.others)
+        )
         # Axes that tell little do an L1 kernel more harm than good, and cost it much time.
         return Part.start(family, tuned, () if family == LAPLACIAN else others)
 
-    def _first_fit(self, objective: Objective, family: str) -> Evaluated:
+    def _first_fit(self, objective: Objective, family: Family) -> Evaluated:
         """Skewed axes go by ranks all together or not at all: one by one, each might gain too little to show."""
 
         def fit(*, ranked: bool) -> Evaluated:
-            parts = self._start(family, ranked=ranked), self._start(LINEAR).weighted(0.4)
+            # Ranks have no natural 0, which only an intercept makes up for.
+            linear = self._start(LINEAR, ranked=ranked and objective.blocks[0].intercept)
+            parts = self._start(family, ranked=ranked), linear.weighted(0.4)
             return self._descend(objective, Candidate(parts, np.zeros(2)), 5)
 
         best = fit(ranked=False)
@@ -181,7 +199,7 @@ def _neighbour_distance(part: Part, block: Block) -> float:
     return typical ** (1 / part.power) if np.isfinite(typical) else FINE_REACH
 
 
-def blend(objective: Objective, finalists: Sequence[Candidate], even_bonus: float) -> tuple[list[Candidate], Evaluated]:
+def mix(objective: Objective, finalists: Sequence[Candidate], even_bonus: float) -> tuple[list[Candidate], Evaluated]:
     """The finalists that are still in the running, and the choice."""
     better, *others = sorted(map(objective.evaluate, finalists), key=lambda evaluated: evaluated.error)
     if not others:
@@ -213,16 +231,3 @@ def without_weak_warps(evaluated: Evaluated) -> Candidate:
             if (amounts @ np.linalg.solve(own, amounts) + np.linalg.slogdet(own)[1]) / 2 < price:
                 counts[part][axis] = 1
     return candidate.with_moves(counts)
-
-
-def without_idle_axes(objective: Objective, evaluated: Evaluated) -> Candidate:
-    candidate = evaluated.candidate
-    counts: dict[Part, dict[Axis, int]] = {part: {} for part in candidate.parts}
-    for part, axis, places in candidate.places():
-        if axis and part.scale_of(axis) < IDLE_SCALE and evaluated.information[places[0], places[0]] < IDLE_INFORMATION:
-            counts[part][axis] = 0
-    counts = {part: idle for part, idle in counts.items() if 0 < len(idle) < len(part.tuned)}
-    if not counts:
-        return candidate
-    lean = objective.evaluate(candidate.with_moves(counts))
-    return lean.candidate if lean.error <= evaluated.error * (1 + IDLE_TOLERANCE) < np.inf else candidate

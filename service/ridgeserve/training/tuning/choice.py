@@ -9,7 +9,7 @@ import numpy as np
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.errors import UnusableError
 from ridgeserve.model.model import Model
-from ridgeserve.model.target import Target
+from ridgeserve.model.target import Target, chosen_classes
 from ridgeserve.notes import Note
 from ridgeserve.numerics.folds import kfold
 from ridgeserve.numerics.kernels.families.distances import Matern
@@ -18,11 +18,13 @@ from ridgeserve.numerics.problem import NoSolutionError, Problem
 from ridgeserve.numerics.solvers.piecewise_linear import Quantile
 from ridgeserve.progress import Progress, stepper, within
 from ridgeserve.settings.plan import AUTO, Plan, Shape
+from ridgeserve.training.blending import Blender
+from ridgeserve.training.blending.members import Task
 from ridgeserve.training.copies import find_copies
 from ridgeserve.training.dataset import Dataset, View
 from ridgeserve.training.learning import Learnt, learn_kernel
 from ridgeserve.training.learning.centers import trial_rows, widened, with_fine_term
-from ridgeserve.training.reuse import inherited_kernel
+from ridgeserve.training.reuse import inherited_kernel, inherited_terms
 from ridgeserve.training.tuning import grids
 from ridgeserve.training.tuning.scoring import Score, Scorer, make_folds
 from ridgeserve.training.tuning.search import Search, Sweep, best_of
@@ -59,7 +61,9 @@ def choose(plan: Plan, dataset: Dataset, progress: Progress) -> Choice:
         return _by_default(replace(plan, scheme="none"), dataset, progress, "there are too few rows to validate on")
 
     copies, notes = _copies(plan, dataset)
-    folds = make_folds(plan, len(dataset), dataset.groups if copies is None else copies, dataset.times)
+    spread = dataset.classifies and not plan.structured and any(shape.name == AUTO for shape in plan.shapes)
+    classes = chosen_classes(dataset.targets) if spread else None
+    folds = make_folds(plan, len(dataset), dataset.groups if copies is None else copies, dataset.times, classes)
     scorer = Scorer(plan, dataset.target, len(dataset), folds, copies)
     sweeps: list[Sweep] = []
     done = 0
@@ -83,8 +87,13 @@ def _search(shapes: list[Shape], dataset: Dataset, scorer: Scorer, progress: Pro
         levels = view.encoder.levels
         return [Sweep(shape, shape.kernel(levels), skipped=[0.0]) for shape in shapes]
 
-    learnt = None
-    if first.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
+    learnt = blender = None
+    if first.name == AUTO and plan.blends:
+        learnt, blender = _blend(
+            view, dataset, scorer, within(progress, 0, share := 0.8 if plan.nystrom is None else 0.5)
+        )
+        progress = within(progress, share, 1)
+    elif first.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
         share = 0.6 if plan.nystrom is None else 0.25
         learnt = _learn(plan, view, dataset.groups, dataset.parent, within(progress, 0, share))
         progress = within(progress, share, 1)
@@ -94,8 +103,28 @@ def _search(shapes: list[Shape], dataset: Dataset, scorer: Scorer, progress: Pro
     pilot_scorer = partial(_pilot_scorer, plan, dataset.target)
     search = Search(plan, view.problem, view.encoder.levels, scorer, pilot_scorer, step)
     if learnt is not None:
-        return search.learnt_kernel(first, learnt) * len(shapes)
+        return search.learnt_kernel(first, learnt, blender) * len(shapes)
     return [sweep for sweeps in search.each(Search.named_kernel, [(shape,) for shape in shapes]) for sweep in sweeps]
+
+
+def _blend(view: View, dataset: Dataset, scorer: Scorer, progress: Progress) -> tuple[Learnt, Blender]:
+    """The trees go first, since they tell the kernels which features matter."""
+    plan, spec, problem = scorer.plan, scorer.plan.spec, view.problem
+    assert scorer.folds is not None
+    task = Task(
+        problem,
+        view.encoder,
+        scorer.folds,
+        plan.method.log_odds,
+        spec.effort,
+        spec.seed,
+        inherited_terms(dataset.parent),
+    )
+    by_centers = plan.nystrom if plan.nystrom and plan.nystrom.centers < len(problem) else None
+    blender = Blender(task, scorer.copies, by_centers, stepper(within(progress, 0, 0.3), "growing trees", 1))
+    learnt = _learn(plan, view, dataset.groups, dataset.parent, within(progress, 0.3, 0.7), blender.gains)
+    blender.add_kernels(learnt, stepper(within(progress, 0.7, 1), "fitting the gain kernels", 2))
+    return learnt, blender
 
 
 def _pilot_scorer(plan: Plan, target: Target, rows: int) -> Scorer:
@@ -135,7 +164,14 @@ def _usual_penalty(plan: Plan, problem: Problem, kernel: Kernel) -> float:
     return float(f"{plan.method.usual_penalty * grids.penalty_scale(plan, problem, kernel):.3g}")
 
 
-def _learn(plan: Plan, view: View, groups: Indices | None, parent: Model | None, progress: Progress) -> Learnt:
+def _learn(
+    plan: Plan,
+    view: View,
+    groups: Indices | None,
+    parent: Model | None,
+    progress: Progress,
+    gains: Floats | None = None,
+) -> Learnt:
     if parent is not None:
         return inherited_kernel(parent, view.encoder)
     problem, encoder, spec = view.problem, view.encoder, plan.spec
@@ -148,10 +184,11 @@ def _learn(plan: Plan, view: View, groups: Indices | None, parent: Model | None,
         seed=spec.seed,
         trends=encoder.trend_features,
         groups=groups,
+        gains=gains,
         progress=progress if plan.nystrom is None else within(progress, 0, 0.7),
     )
     # What is peculiar to a few rows says nothing of another group, or of a later time.
-    if plan.nystrom is None or groups is not None or spec.time:
+    if plan.nystrom is None or groups is not None or spec.time or plan.method.log_odds:
         return learnt
     progress("fitting the kernel to its centres", 0.7)
     rows = trial_rows(problem, plan.nystrom.centers, spec.seed)
@@ -175,13 +212,12 @@ def _without_outliers(plan: Plan, problem: Problem, levels: tuple[int, ...]) -> 
 
 
 def _copies(plan: Plan, dataset: Dataset) -> tuple[Indices | None, list[Note]]:
-    """Copies are held out together, unless a CV was asked for or the fit is linear, and cannot learn rows by heart."""
-    asked = plan.spec.cv or plan.spec.folds or plan.spec.test_size
-    if plan.structured or asked or all(shape.family.additive for shape in plan.shapes):
+    """Groups and times cut the folds by themselves."""
+    if plan.structured:
         return None, []
     view = dataset.view(plan.shapes[0].family)
     copies = find_copies(view.problem, view.encoder.levels)
-    if copies is None:
+    if copies is None or copies.max() < plan.folds:
         return None, []
     message = (
         f"{len(dataset) - copies.max() - 1} rows repeat an earlier one. All were fitted, but copies were held out "

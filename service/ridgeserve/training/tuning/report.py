@@ -27,7 +27,7 @@ def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
     by_scheme: dict[str, dict[str, Any]] = {"kfold": {"folds": plan.folds}, "holdout": {"test_size": plan.test_size}}
     solver = {"solver": "nystrom", "centers": plan.nystrom.centers} if plan.nystrom else {"solver": "exact"}
     return {
-        "method": spec.method,
+        "method": plan.method.name,
         "task": dataset.target.task,
         **_parameters(choice, choice.winner, choice.penalty),
         **asdict(plan.method),
@@ -41,6 +41,7 @@ def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
         "seed": spec.seed,
         **({"metric": dataset.target.metric} if dataset.target.metric and choice.validation else {}),
         **given,
+        **dataset.target.settings,
         "target": names[0] if len(names) == 1 else list(names),
     }
 
@@ -48,7 +49,11 @@ def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
 def cv_report(choice: Choice, validation: Validation, dataset: Dataset) -> CvReport:
     rows = validation.scorer.held_out
     held_out = (dataset.targets[rows], validation.predicted, dataset.weights[rows])
-    confusion = dataset.target.calibrated(choice.plan.method, *held_out).metrics(*held_out).confusion
+    confusion = (
+        dataset.target.calibrated(choice.plan.method, *held_out).metrics(*held_out).confusion
+        if dataset.classifies
+        else None
+    )
 
     def candidate(sweep: Sweep, score: Score) -> Candidate:
         figures = {**score.figures, "confusion": confusion if score is validation.best else None}

@@ -16,10 +16,11 @@ from ridgeserve.numerics.parallel import Step
 from ridgeserve.numerics.problem import NoSolutionError, Problem, Trial
 from ridgeserve.numerics.solvers import Solver
 from ridgeserve.settings.plan import Plan
+from ridgeserve.training.blending import Blender
 from ridgeserve.training.copies import merge_copies
 
-# How many held-out rows' losses each candidate keeps, to measure how much choosing among them flatters.
-KEPT_LOSSES = 2_000
+Validator = Solver | Blender
+
 JACKKNIFE_PARTS = 10
 
 
@@ -34,7 +35,6 @@ class Score:
     value: float
     margin: float
     figures: dict[str, float]
-    losses: Floats
     predicted: Floats | None
 
 
@@ -49,16 +49,15 @@ class Scorer:
         self._of_training = tuple(dict.fromkeys((*self._usual, self.scoring)))
         self._of_held_out = tuple(dict.fromkeys((*self._of_training, *target.further_figures())))
         self.held_out = np.arange(rows) if folds is None else np.concatenate([fold.test for fold in folds])
-        self.kept = np.linspace(0, len(self.held_out) - 1, min(len(self.held_out), KEPT_LOSSES)).astype(np.intp)
-        self._folds, self._copies = folds, copies
+        self.folds, self.copies = folds, copies
 
     @np.errstate(over="ignore", invalid="ignore")
-    def score(self, problem: Problem, kernel: Kernel, penalties: Floats, step: Step) -> list[Score]:
+    def score(self, problem: Problem, kernel: Kernel, penalties: Floats, solver: Validator, step: Step) -> list[Score]:
         """In the order given, leaving out the penalties that have no solution."""
         fits: list[list[dict[str, float]]] = [[] for _ in penalties]
         predictions = []
         try:
-            for trial in self._trials(problem, kernel, penalties, step):
+            for trial in self._trials(solver.reporting(step), problem, kernel, penalties, step):
                 for by_fold, figures in zip(fits, self._training_figures(problem, trial), strict=True):
                     by_fold.append(figures)
                 predictions.append(trial.predicted)
@@ -83,10 +82,12 @@ class Scorer:
             target = self.target.calibrated(method, problem.targets[test], predicted, problem.weights[test])
             yield target.figures(self._of_training, method, targets, fitted, weights)
 
-    def _trials(self, problem: Problem, kernel: Kernel, penalties: Floats, step: Step) -> Iterator[Trial]:
+    def _trials(
+        self, solver: Validator, problem: Problem, kernel: Kernel, penalties: Floats, step: Step
+    ) -> Iterator[Trial]:
         """All the folds together are a step of 1."""
-        solver, folds = self.plan.solver_for(kernel, len(problem)).reporting(step), self._folds
-        if self.plan.spreads_candidates and folds is not None and len(folds) > 1:
+        folds = self.folds
+        if self.plan.spreads_candidates and isinstance(solver, Solver) and folds is not None and len(folds) > 1:
             kept = self.plan.workers.keep(problem)
             calls = [(solver, kept, kernel, penalties, fold) for fold in folds]
             yield from self.plan.workers.map(_one_fold, calls, step)
@@ -95,23 +96,23 @@ class Scorer:
             step(0.0 if solver.by_blocks else 1 / len(folds or [None]))
             yield trial
 
-    def _own_trials(self, solver: Solver, problem: Problem, kernel: Kernel, penalties: Floats) -> Iterator[Trial]:
-        if self._folds is not None or self._copies is None:
-            yield from solver.validate(problem, kernel, penalties, self._folds)
+    def _own_trials(self, solver: Validator, problem: Problem, kernel: Kernel, penalties: Floats) -> Iterator[Trial]:
+        if self.folds is not None or self.copies is None:
+            yield from solver.validate(problem, kernel, penalties, self.folds)
             return
-        (merged,) = solver.validate(merge_copies(problem, self._copies), kernel, penalties, None)
+        (merged,) = solver.validate(merge_copies(problem, self.copies), kernel, penalties, None)
         everything = Fold(self.held_out, self.held_out)
-        yield Trial(everything, merged.fitted[:, self._copies], merged.predicted[:, self._copies])
+        yield Trial(everything, merged.fitted[:, self.copies], merged.predicted[:, self.copies])
 
     def _summary(self, problem: Problem, penalty: float, predicted: Floats, fits: list[dict[str, float]]) -> Score:
-        rows, method = slice(None) if self._folds is None else self.held_out, self.plan.method
+        rows, method = slice(None) if self.folds is None else self.held_out, self.plan.method
         targets, weights = problem.targets[rows], problem.weights[rows]
         target = self.target.calibrated(method, targets, predicted, weights)
 
         def measure(part: slice | Mask, names: Sequence[str] = self._of_held_out) -> dict[str, float]:
             return target.figures(names, method, targets[part], predicted[part], weights[part])
 
-        edges = np.cumsum([0, *(len(fold.test) for fold in self._folds)]) if self._folds else [0, len(targets)]
+        edges = np.cumsum([0, *(len(fold.test) for fold in self.folds)]) if self.folds else [0, len(targets)]
         by_fold = _by_name([measure(slice(*ends)) for ends in pairwise(edges)])
         # A fold without one of the classes has no AUC, but all the held-out rows together may.
         if gaps := [name for name, values in by_fold.items() if np.isnan(values).any()]:
@@ -130,8 +131,8 @@ class Scorer:
             figures["std_error"] = _standard_error(losses[self.scoring], weights)
         else:
             figures["std_error"] = _jackknife(lambda part: measure(part, [self.scoring])[self.scoring], len(targets))
-        value, kept = as_loss(self.scoring, float(chosen.mean())), losses[self._usual[-1]][self.kept]
-        return Score(penalty, value, target.margin(targets, predicted, weights), figures, kept, predicted)
+        value = as_loss(self.scoring, float(chosen.mean()))
+        return Score(penalty, value, target.margin(targets, predicted, weights), figures, predicted)
 
 
 def _by_name(figures: list[dict[str, float]]) -> dict[str, Floats]:
@@ -161,8 +162,10 @@ def _standard_error(values: Floats, weights: Floats) -> float:
     return size * float(np.linalg.norm(deviations / size)) * (len(values) / (len(values) - 1)) ** 0.5
 
 
-def make_folds(plan: Plan, rows: int, groups: Indices | None, times: Floats | None) -> list[Fold] | None:
-    """None means leave-one-out."""
+def make_folds(
+    plan: Plan, rows: int, groups: Indices | None, times: Floats | None, classes: Indices | None
+) -> list[Fold] | None:
+    """None means leave-one-out. Folds spread `classes` evenly."""
     seed = plan.spec.seed if plan.spec.shuffle and times is None else None
     units, unit_name = np.arange(rows), "rows"
     if groups is not None:
@@ -188,7 +191,7 @@ def make_folds(plan: Plan, rows: int, groups: Indices | None, times: Floats | No
         raise _too_few(
             f"{plan.folds} `folds` need {needed} {unit_name}, and there are {count}. Lower `folds`, or send more rows."
         )
-    return kfold(units, plan.folds, seed) if times is None else forward(times, plan.folds)
+    return kfold(units, plan.folds, seed, classes) if times is None else forward(times, plan.folds)
 
 
 def _too_few(message: str) -> UnusableError:

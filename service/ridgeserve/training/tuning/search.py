@@ -9,12 +9,14 @@ import numpy as np
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.parallel import Step, unwatched
 from ridgeserve.numerics.problem import Problem
+from ridgeserve.numerics.solvers import ridge
 from ridgeserve.numerics.solvers.nystrom import MOST_FITTED_ROWS
 from ridgeserve.numerics.solvers.ridge import MOST_ROWS_FOR_GRID
 from ridgeserve.settings.plan import Plan, Shape
+from ridgeserve.training.blending import Blender
 from ridgeserve.training.learning import Learnt
 from ridgeserve.training.tuning import grids
-from ridgeserve.training.tuning.scoring import Score, Scorer
+from ridgeserve.training.tuning.scoring import Score, Scorer, Validator
 
 Result = TypeVar("Result")
 
@@ -22,6 +24,9 @@ Result = TypeVar("Result")
 PILOT_ROWS = {"fast": 1_000, "normal": 1_500, "best": MOST_ROWS_FOR_GRID}
 # Penalties are scored in batches that have no more outputs than this.
 MOST_OUTPUTS = 16_000_000
+# The learnt λ is for the squared loss, whose curvature is greater. The logistic one is near the first share of it, and
+# below the second would be lost in single precision. Up to so many rows, its neighbours are tried too.
+LOGISTIC_SHARES, MOST_LOGISTIC_ROWS = (0.15, 1e-3), 10_000
 
 
 @dataclass(eq=False)
@@ -31,6 +36,7 @@ class Sweep:
     shape: Shape
     kernel: Kernel
     learnt: Learnt | None = None
+    blender: Blender | None = None
     scores: list[Score] = field(default_factory=list)
     skipped: list[float] = field(default_factory=list)
 
@@ -59,8 +65,10 @@ class Search:
         kept = self.plan.workers.keep(replace(self, step=unwatched))
         return self.plan.workers.map(method, [(kept, *call) for call in calls], lambda _: self.step(1.0))
 
-    def learnt_kernel(self, shape: Shape, learnt: Learnt) -> list[Sweep]:
-        sweep = Sweep(shape, learnt.kernel, learnt)
+    def learnt_kernel(self, shape: Shape, learnt: Learnt, blender: Blender | None = None) -> list[Sweep]:
+        sweep = Sweep(shape, learnt.kernel, learnt, blender)
+        if blender and self.plan.method.log_odds:
+            return [self._over_penalties(sweep, *(share * learnt.penalty for share in LOGISTIC_SHARES))]
         if self.plan.method.squared:
             return [self._over_penalties(sweep, learnt.penalty, learnt.least_penalty)]
         # The learnt λ is ridge's, and says little about another loss.
@@ -108,29 +116,34 @@ class Search:
             evaluate(list(self.plan.penalties))
         else:
             scale, rows = grids.penalty_scale(self.plan, self.problem, sweep.kernel), len(self.problem)
-            solver, usual = self.plan.solver_for(sweep.kernel, rows), scale * self.plan.method.usual_penalty
+            solver, usual = self._solver(sweep), scale * self.plan.method.usual_penalty
             whole_grid = solver.sweeps_cheaply(rows, self.plan.scheme == "loo")
             grid = grids.penalty_grid(scale, usual, rows, whole_grid, guess, least)
             if solver.by_blocks and not whole_grid:  # each round repeats some passes, so take longer strides
-                grid = grid._replace(steps=range(-2, 3), stride=2)
-            elif sweep.learnt and not whole_grid and self._trusts_learnt_penalty:
+                grid = grid._replace(steps=range(-2, 3), stride=2) if self.plan.method.squared else grid
+            elif sweep.learnt and not whole_grid and self._trusts_guess(sweep):
                 grid = grid._replace(steps=range(1))
             grids.walk(grid, evaluate)
         return sweep
 
-    @property
-    def _trusts_learnt_penalty(self) -> bool:
-        """It was tuned to the same end on each row's neighbours, and any other λ costs two factorisations."""
-        return self.plan.method.squared and self.plan.scheme == "loo" and self.plan.spec.effort != "best"
+    def _trusts_guess(self, sweep: Sweep) -> bool:
+        """A learnt kernel's λ was tuned to the same end on part of the rows, and each other one costs a whole fit."""
+        alike = sweep.blender is not None or (self.plan.method.squared and self.plan.scheme == "loo")
+        large = len(self.problem) > (ridge.MOST_ROWS_FOR_GRID if self.plan.method.squared else MOST_LOGISTIC_ROWS)
+        return alike and large and not self.plan.structured and self.plan.spec.effort != "best"
+
+    def _solver(self, sweep: Sweep) -> Validator:
+        return sweep.blender or self.plan.solver_for(sweep.kernel, len(self.problem))
 
     def _score(self, sweep: Sweep, penalties: list[float]) -> None:
         """Add these penalties' scores to the sweep, in which only the leader keeps its predictions."""
-        by_blocks = self.plan.solver_for(sweep.kernel, len(self.problem)).by_blocks
-        rows = len(self.scorer.held_out) + MOST_FITTED_ROWS if by_blocks else len(self.problem)
+        solver = self._solver(sweep)
+        rows = len(self.scorer.held_out) + MOST_FITTED_ROWS if solver.by_blocks else len(self.problem)
+        rows *= len(self.scorer.folds or ()) if sweep.blender else 1
         batch = max(MOST_OUTPUTS // (rows * self.problem.targets.shape[1]), 1)
         for first in range(0, len(penalties), batch):
             some = np.array(penalties[first : first + batch])
-            sweep.scores += self.scorer.score(self.problem, sweep.kernel, some, self.step)
+            sweep.scores += self.scorer.score(self.problem, sweep.kernel, some, solver, self.step)
             if self.plan.penalties is None:
                 sweep.scores.sort(key=lambda score: score.penalty)
             leader = best_of(self.plan, [sweep])

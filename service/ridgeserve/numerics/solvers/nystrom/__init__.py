@@ -16,13 +16,14 @@ from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.parallel import THIS_PROCESS, Step, Workers, unwatched
 from ridgeserve.numerics.problem import Fit, Problem, Trial, least_norm_note, overflow_error
 from ridgeserve.numerics.solvers import Solver, Workload
+from ridgeserve.numerics.solvers.centers import Centers
 from ridgeserve.numerics.solvers.iterative import checked, zero_penalty_error
 from ridgeserve.numerics.solvers.losses import LogisticLoss, SquaredLoss
 from ridgeserve.numerics.solvers.nystrom import direct, falkon
-from ridgeserve.numerics.solvers.nystrom.centers import choose_centers
+from ridgeserve.numerics.solvers.nystrom.choosing import choose_centers
 from ridgeserve.numerics.solvers.nystrom.direct import Direct
 from ridgeserve.numerics.solvers.nystrom.falkon import Falkon
-from ridgeserve.numerics.solvers.nystrom.system import Blocks, Centers
+from ridgeserve.numerics.solvers.nystrom.system import Blocks
 
 # A fold's training error is measured on at most this many of its rows.
 MOST_FITTED_ROWS = 10_000

@@ -17,7 +17,8 @@ from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.parallel import Step
 from ridgeserve.numerics.problem import Problem, Trial, overflow_error
-from ridgeserve.numerics.solvers.nystrom.system import Blocks, Centers, Solutions
+from ridgeserve.numerics.solvers.centers import Centers
+from ridgeserve.numerics.solvers.nystrom.system import Blocks, Solutions
 
 # The pivots left unwhitened lie within this factor, so that squaring costs at most half of the digits.
 WIDEST_PIVOT_RANGE = 1e4

@@ -7,6 +7,7 @@ With LLᵀ the centres' matrix, f is b + θ·L⁻¹k(z, x), so that ‖f‖ = �
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -17,10 +18,12 @@ from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.parallel import Step, thread_map, unwatched
 from ridgeserve.numerics.problem import Problem, overflow_error
+from ridgeserve.numerics.solvers.centers import Centers
 from ridgeserve.numerics.solvers.losses import LogisticLoss, Loss, SquaredLoss
+from ridgeserve.numerics.solvers.newton.steps import ratio
 from ridgeserve.numerics.solvers.nystrom import preconditioner
 from ridgeserve.numerics.solvers.nystrom.preconditioner import Preconditioner
-from ridgeserve.numerics.solvers.nystrom.system import Blocks, Centers, Solutions
+from ridgeserve.numerics.solvers.nystrom.system import Blocks, Solutions
 
 # The share of the objective that may be left to gain. It leaves outputs off by about 1% of the noise.
 TOLERANCE = 1e-4
@@ -135,7 +138,7 @@ class Falkon:
         for _ in range(MOST_GRADIENT_STEPS):
             self._patience -= 1
             bent = multiply(direction)
-            length = _ratio(size, self._inner(direction, bent))
+            length = ratio(size, self._inner(direction, bent))
             solution += length * direction
             residual -= length * bent
             gain += length * size / 2
@@ -144,7 +147,7 @@ class Falkon:
             # A long step shows that the preconditioner overstates the curvature, and so understates what is left.
             if (size * np.maximum(length, 1.0) <= np.maximum(enough, share * gain)).all():
                 return solution, gain, True
-            direction = preconditioned + _ratio(size, last_size) * direction
+            direction = preconditioned + ratio(size, last_size) * direction
         return solution, gain, False
 
     def _start(self, penalties: Floats) -> Floats:
@@ -255,16 +258,5 @@ def _product(vectors: Floats, matrix: Floats) -> Floats:
 
 
 def _single_values(points: tuple[Kernel, Floats], block: Problem) -> Floats:
-    gram = Gram(*points)
-    values, height = np.empty((len(block), len(gram.points)), np.float32), CHUNK_VALUES // len(gram.points) + 16
-
-    def fill(top: int) -> None:
-        values[top : top + height] = gram.block(block.features[top : top + height])
-
-    thread_map(fill, range(0, len(block), height))
-    return values
-
-
-def _ratio(above: Floats, below: Floats) -> Floats:
-    """0 for a system that is already solved."""
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+    values: Any = np.empty((len(block), len(points[1])), np.float32)
+    return Gram(*points).block(block.features, values)

@@ -13,8 +13,9 @@ from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.numerics.expansion import Expansion, probabilities
 from ridgeserve.numerics.parallel import Step, thread_map
 from ridgeserve.numerics.problem import Problem, overflow_error
+from ridgeserve.numerics.solvers.centers import Centers
 from ridgeserve.numerics.solvers.losses import LogisticLoss, Loss
-from ridgeserve.numerics.solvers.nystrom.system import Blocks, Centers
+from ridgeserve.numerics.solvers.nystrom.system import Blocks
 
 # With three rows of the sketch to a column, each pass leaves about a third of what was left to gain.
 SKETCH_ROWS_A_COLUMN, MOST_ROWS_A_SUM, SUMS_AT_ONCE = 3, 32, 1_024

@@ -1,16 +1,13 @@
-"""What Nyström's solvers work on: the rows in blocks, and the centres with their Cholesky factor."""
+"""What Nyström's solvers work on: the rows in blocks, and what they give."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-from ridgeserve.arrays import EPSILON, Floats, Indices, Mask
-from ridgeserve.numerics.kernels.gram import Gram
-from ridgeserve.numerics.kernels.kernel import Kernel
+from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.numerics.parallel import Workers
-from ridgeserve.numerics.problem import Problem, overflow_error
+from ridgeserve.numerics.problem import Problem
 
 FEWEST_BLOCKS, MOST_BLOCKS, USUAL_BLOCK_ROWS = 16, 1_024, 32_768
 
@@ -35,35 +32,6 @@ class Blocks:
         """For each block that has chosen rows: the block, which rows those are, and its entry in the other lists."""
         blocks = zip(self.cuts, self.handles, *others, strict=True)
         return [(block, chosen[cut], *rest) for cut, block, *rest in blocks if chosen[cut].any()]
-
-
-@dataclass(frozen=True, eq=False)
-class Centers:
-    """`points` are the table's `rows`: by pivot, less those that the others span. `factor` is their matrix's L."""
-
-    kernel: Kernel
-    points: Floats
-    rows: Indices
-    factor: Floats
-
-    def __len__(self) -> int:
-        return len(self.points)
-
-    @classmethod
-    def factored(cls, kernel: Kernel, features: Floats, rows: Indices) -> Self:
-        gram = Gram(kernel, features[rows])
-        matrix = gram.triangle()
-        largest = float(matrix.diagonal().max())
-        if not np.isfinite(largest * len(rows)):
-            raise overflow_error(kernel)
-        if largest == 0:  # the kernel spans nothing, and this pivot leaves every α at 0
-            matrix[0, 0] = largest = 1.0
-        tolerance = (len(rows) * EPSILON + 8 * gram.rounding) * largest
-        factor, pivots, rank, _ = lapack.dpstrf(matrix, tol=tolerance, lower=True, overwrite_a=True)
-        factor, rows = np.asfortranarray(factor[:rank, :rank]), rows[pivots[:rank] - 1]
-        for column in range(rank):
-            factor[:column, column] = 0.0
-        return cls(kernel, features[rows], rows, factor)
 
 
 class Solutions(NamedTuple):

@@ -10,9 +10,9 @@ from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Fit, Problem, Trial, overflow_error
 from ridgeserve.numerics.solvers.basis import in_feature_space, make_basis, needs_basis
 from ridgeserve.numerics.solvers.iterative import Iterative, checked, sweep, zero_penalty_error
-from ridgeserve.numerics.solvers.logistic.newton import LogisticNewton
-from ridgeserve.numerics.solvers.logistic.spaces import BasisSplit, NystromSplit, Split
-from ridgeserve.numerics.solvers.losses import ABSENT_SCORE
+from ridgeserve.numerics.solvers.losses import ABSENT_SCORE, LogisticLoss
+from ridgeserve.numerics.solvers.newton.spaces import BasisSplit, NystromSplit, Split
+from ridgeserve.numerics.solvers.newton.steps import Newton
 
 FIT_TOLERANCE = 1e-6
 VALIDATION_TOLERANCE = 5e-2
@@ -51,7 +51,7 @@ class _Regression:
         seen = problem.targets[weights > 0]
         self._fitted = (np.ptp(seen, axis=0) > 0) | (not problem.intercept)
         self._constants = np.where(self._fitted, 0.0, -ABSENT_SCORE * seen[0])
-        self._newton = LogisticNewton(space, problem.targets[:, self._fitted], weights)
+        self._newton = Newton(space, LogisticLoss(), problem.targets[:, self._fitted], weights[:, None])
 
     def solve(self, penalty: float, tolerance: float) -> bool:
         penalties = self.space.penalties(penalty)
@@ -70,11 +70,11 @@ class _Regression:
     def outputs(self, penalty: float) -> Floats:
         self.solve(penalty, VALIDATION_TOLERANCE)
         scores = np.tile(self._constants, (len(self.problem), 1))
-        scores[:, self._fitted] = self._newton.scores
+        scores[:, self._fitted] = self._newton.scores[:, 0]
         return scores
 
     def fit(self) -> Fit:
         coefficients = np.zeros((len(self._newton.coefficients), len(self._fitted)))
         coefficients[:1] = self._constants
-        coefficients[:, self._fitted] = self._newton.coefficients
+        coefficients[:, self._fitted] = self._newton.coefficients[:, 0]
         return self.space.fit(coefficients)

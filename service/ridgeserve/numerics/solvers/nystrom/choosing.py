@@ -7,8 +7,8 @@ from ridgeserve.numerics.folds import distinct_rows
 from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Problem
+from ridgeserve.numerics.solvers.centers import Centers
 from ridgeserve.numerics.solvers.nystrom.direct import CenterBasis, Moments, block_sums
-from ridgeserve.numerics.solvers.nystrom.system import Centers
 
 FIRST_SHARE = 0.25
 CANDIDATES_A_CENTER = 8

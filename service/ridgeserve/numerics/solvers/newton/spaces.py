@@ -4,11 +4,13 @@ from typing import Protocol
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ridgeserve.arrays import Floats
 from ridgeserve.numerics.expansion import Expansion
+from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
+from ridgeserve.numerics.kernels.symmetric import Symmetric
 from ridgeserve.numerics.problem import Fit, Problem
 from ridgeserve.numerics.solvers.basis import Basis
 from ridgeserve.numerics.solvers.iterative import kernel_matrix
@@ -16,7 +18,7 @@ from ridgeserve.numerics.solvers.iterative import kernel_matrix
 # About this many explicit columns are shared out among the outputs.
 HEAD_COLUMNS = 400
 # A centre that adds less than this share of the largest diagonal would magnify rounding.
-LEAST_PIVOT = 1e-6
+LEAST_PIVOT: dict[type, float] = {np.float64: 1e-6, np.float32: 1e-3}
 
 
 class Split(Protocol):
@@ -67,34 +69,41 @@ class BasisSplit:
 
 
 class NystromSplit:
-    """K = ΦΦᵀ + T, with Φ the Nyström features of random centres. Outputs are b + Φθ + Tβ; K is never factorised."""
+    """K = ΦΦᵀ + T, with Φ the Nyström features of random centres. Outputs are b + Φθ + Tβ; K is never factorised.
 
-    def __init__(self, problem: Problem, kernel: Kernel) -> None:
-        self.problem, self.kernel = problem, kernel
-        self._matrix = matrix = kernel_matrix(problem, kernel)
+    K and Φ are kept in the precision `dtype`.
+    """
+
+    def __init__(self, problem: Problem, kernel: Kernel, dtype: type = np.float64) -> None:
+        self.problem, self.kernel, self._dtype = problem, kernel, dtype
+        gram = Gram(kernel, problem.features)
+        self._matrix = kernel_matrix(problem, kernel) if dtype is np.float64 else Symmetric(kernel, problem.features)
         centers = np.random.default_rng(0).permutation(len(problem))[: _head_columns(problem)]
-        least = LEAST_PIVOT * matrix.diagonal()[centers].max()
-        factor, order, rank, _ = lapack.dpstrf(matrix[np.ix_(centers, centers)], tol=least, lower=True)
+        diagonal, rows = gram.diagonal(problem.features), gram.block(problem.features[centers])
+        least = LEAST_PIVOT[dtype] * diagonal[centers].max()
+        factor, order, rank, _ = lapack.dpstrf(rows[:, centers], tol=least, lower=True)
         self._centers, self._factor = centers[order[:rank] - 1], factor[:rank, :rank]
         self._first = int(problem.intercept)
-        self.head = np.ones((len(problem), self._first + rank), order="F")
+        self.head = np.ones((len(problem), self._first + rank), dtype, order="F")
         self._features = self.head[:, self._first :]
-        self._features[:] = linalg.solve_triangular(self._factor, matrix[self._centers], lower=True).T
-        self.tail_size = max(float(matrix.trace() - np.square(self._features).sum()), 0.0) / matrix.size
+        self._features[:] = blas.dtrsm(1.0, self._factor, rows[order[:rank] - 1].T, side=1, lower=True, trans_a=True)
+        unexplained = diagonal.sum() - np.square(self._features).sum(dtype=float)
+        self.tail_size = max(float(unexplained), 0.0) / len(problem) ** 2
 
     def penalties(self, penalty: float) -> Floats:
         return np.where(np.arange(sum(self.head.shape)) < self._first, 0.0, penalty)
 
     def image(self, coefficients: Floats) -> Floats:
         theta, beta = np.vsplit(coefficients, [self.head.shape[1]])
+        beta = beta.astype(self._dtype, copy=False)
         return np.vstack([theta, self._matrix @ beta - self._features @ (self._features.T @ beta)])
 
     def outputs(self, image: Floats) -> Floats:
         theta, tail = np.vsplit(image, [self.head.shape[1]])
-        return self.head @ theta + tail
+        return self.head @ theta.astype(self._dtype, copy=False) + tail
 
     def gather(self, pulls: Floats) -> Floats:
-        return np.vstack([self.head.T @ pulls, pulls])
+        return np.vstack([self.head.T @ pulls.astype(self._dtype, copy=False), pulls])
 
     def fit(self, coefficients: Floats) -> Fit:
         intercept, theta, alpha = np.vsplit(coefficients.copy(), [self._first, self.head.shape[1]])

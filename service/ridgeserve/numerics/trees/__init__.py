@@ -1,0 +1,1 @@
+"""Sums of decision trees: the forest that answers, and the boosting that grows it."""
