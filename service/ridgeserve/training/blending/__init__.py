@@ -20,7 +20,7 @@ from ridgeserve.numerics.problem import Fit, NoSolutionError, Problem, Trial
 from ridgeserve.numerics.solvers import Solver
 from ridgeserve.numerics.solvers.newton.crossfit import CrossFit
 from ridgeserve.training.blending.forest import grow_forest
-from ridgeserve.training.blending.gain import GAIN_KERNELS, PILOT_ROWS, fit_gain_kernel, gain_kernel, tuned_penalty
+from ridgeserve.training.blending.gain import GAIN_KERNELS, fit_gain_kernel, gain_kernel
 from ridgeserve.training.blending.members import Fitted, Task
 from ridgeserve.training.blending.repeats import repeats_term
 from ridgeserve.training.blending.weights import blend_weights
