@@ -13,7 +13,7 @@ OPEN = r"GET /(|health|ready|openapi\.json|docs/?|docs/rapidoc\.js|v2/health/(li
 PREDICT = "|".join(
     [
         r"GET /(metrics|models|models/<\w+>(/(versions?|levels|drift|evaluations|ping|health))?)",
-        r"POST /models/<ref>/(predict|evaluate|drift|invocations)|POST /models/<name>/compare",
+        r"POST /models/<ref>/(predict|forecast|evaluate|drift|invocations)|POST /models/<name>/compare",
         r"GET /v1/models(/<ref>)?|POST /v1/models/<ref>:predict",
         r"GET /v2(/models)?|GET /v2/models/<\w+>(/versions/<version>)?(/ready|/config)?",
         r"POST /v2/models/<\w+>(/versions/<version>)?/infer|POST /v2/repository/(index|models/<ref>/load)",

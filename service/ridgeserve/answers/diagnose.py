@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from ridgeserve.arrays import Floats, finite
+from ridgeserve.model.forecaster import refuse
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Diagnostics, SpectrumReport
 from ridgeserve.model.target import per_row
@@ -25,6 +26,7 @@ ILL_CONDITIONED = 1e4
 
 
 def diagnose(model: Model, noise_variance: float | None) -> Diagnostics:
+    refuse(model.forecaster, "diagnostics")
     with _decomposing:
         spectrum = model.spectrum
     fields: dict[str, Any] = msgspec.structs.asdict(spectrum_report(spectrum, _penalty(model), noise_variance))

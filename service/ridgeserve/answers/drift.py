@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import erfc, gammaincc, xlogy
 
 from ridgeserve.arrays import Floats, Indices, Mask
+from ridgeserve.model.forecaster import refuse
 from ridgeserve.model.model import Model, sample_size
 from ridgeserve.notes import Note
 from ridgeserve.numerics.folds import sample_rows
@@ -129,6 +130,7 @@ _references: WeakKeyDictionary[Model, Reference] = WeakKeyDictionary()
 
 
 def reference_of(model: Model) -> Reference:
+    refuse(model.forecaster, "drift")
     return _references.get(model) or _references.setdefault(model, Reference(model))
 
 

@@ -9,6 +9,7 @@ from ridgeserve.answers.predict import compute
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import TooLargeError, UnusableError
 from ridgeserve.model.effects import BACKGROUND_ROWS, column_effects, effects_cost
+from ridgeserve.model.forecaster import refuse
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Explanation, Explanations, Influence, Label
 from ridgeserve.model.target import Numbers
@@ -130,6 +131,7 @@ def _asked_output(model: Model, name: str | None) -> tuple[int | None, bool]:
 
 
 def check_size(model: Model, rows: int, top: int) -> None:
+    refuse(model.forecaster, "explain")
     columns, points = len(model.encoder.names), len(model.by_rows.points) * len(model.function.expansions)
     by_work = MOST_KERNEL_VALUES // (effects_cost(model.function, columns) + 50 * points)
     by_reply = MOST_REPLY_VALUES // ((min(top, points) + 1) * (columns + 5))

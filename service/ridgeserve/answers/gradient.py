@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ridgeserve.arrays import Floats
+from ridgeserve.model.forecaster import refuse
 from ridgeserve.model.model import Model
 from ridgeserve.model.target import per_row
 from ridgeserve.numerics.expansion import REPEATS, Blend, Expansion
@@ -14,6 +15,7 @@ STEP = 1e-5
 
 
 def gradients(model: Model, features: Floats, sums: Floats) -> list[dict[str, Any]]:
+    refuse(model.forecaster, "`gradient`")
     """By central differences around the rows whose `sums` these are. A slope that overflows is NaN.
 
     Trees and repeated rows add only steps, and no slope.

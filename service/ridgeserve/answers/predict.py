@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ridgeserve.answers.forecast import unknown_series
 from ridgeserve.answers.gradient import gradients
+from ridgeserve.answers.later_dates import later_notes, widened
 from ridgeserve.arrays import Floats, Indices, Mask
 from ridgeserve.errors import TooLargeError, UnusableError
+from ridgeserve.model.forecaster import refuse
 from ridgeserve.model.intervals import rows_needed
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import Prediction
@@ -62,7 +65,7 @@ def compute(model: Model, table: Table, skip: bool) -> Outcomes:
     if not len(features):
         return Outcomes(features, nothing := np.empty((0, model.target.width)), nothing, kept, table.notes + notes)
     closest = np.zeros(len(features)) if model.extent.uses_closest else None
-    sums = model.function(features, closest)
+    sums = model.forecaster.predict(model.encoder, features) if model.forecaster else model.function(features, closest)
     outcomes = Outcomes(features, sums, model.target.in_units(sums), kept, table.notes + notes)
     far = model.extent.far(features, closest)
     if not model.expansion.kernel.terms[0].family.signed:
@@ -89,6 +92,8 @@ def without_unusable(model: Model, table: Table, outcomes: Outcomes, usable: Mas
 
 
 def _no_result(model: Model, features: Floats, place: str) -> UnusableError:
+    if model.forecaster and model.forecaster.is_unknown(model.encoder, features[None]).any():
+        return unknown_series(place)
     numbers = np.where(np.array(model.encoder.levels) == 0, features, 0.0)
     if not model.expansion.kernel.terms[0].family.signed and numbers.min() < 0:
         name = model.encoder.feature_names[int(numbers.argmin())]
@@ -123,7 +128,7 @@ def predict(
 ) -> Prediction:
     """`watch` is shown the features of the rows that were predicted."""
     target = model.target.with_threshold(threshold)
-    if interval is not None:
+    if interval is not None and not model.forecaster:
         _check_interval(model, interval)
     if std:
         _check_std(model, table.n_rows)
@@ -134,6 +139,7 @@ def predict(
         usable = np.logical_and.reduce(np.isfinite(np.hstack(list(extras.values()))), axis=1)
         outcomes = without_unusable(model, table, outcomes, usable, skip)
         extras = {name: values[usable] for name, values in extras.items()}
+        outcomes.notes.extend(later_notes(model, table, outcomes.rows(), outcomes.features) if interval else ())
     prediction = Prediction(predictions=target.decode(outcomes.values), notes=outcomes.notes)
     if target.classes and probabilities:
         prediction.classes, extras = list(target.classes), {"scores": outcomes.values}
@@ -171,6 +177,7 @@ def _check_interval(model: Model, level: float) -> None:
 
 
 def _check_std(model: Model, rows: int) -> None:
+    refuse(model.forecaster, "`std`")
     if model.posterior is None:
         raise UnusableError(
             "std_not_stored",
@@ -189,9 +196,13 @@ def _uncertainty(model: Model, outcomes: Outcomes, level: float | None, std: boo
     assert isinstance(target, Numbers)
     if level is not None and model.intervals is not None:
         widths = model.intervals.half_widths(model.expansion.kernel, features, level)
+        widths = widened(model, features, values, widths, level)
         # Under a heavy tail, the mean can lie above a narrow interval.
         lower, upper = target.quantiles(sums - widths), target.quantiles(sums + widths)
         extras = {"lower": np.minimum(lower, values), "upper": np.maximum(upper, values)}
+    if level is not None and model.forecaster:
+        lower, upper = map(target.quantiles, model.forecaster.interval(model.encoder, features, values, level))
+        extras = {"lower": lower, "upper": upper}
     if std and model.posterior is not None:
         extras["std"] = model.posterior.std(model.expansion, features) * (1 if target.log_shift is None else values)
     return extras

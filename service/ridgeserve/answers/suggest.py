@@ -12,6 +12,7 @@ from ridgeserve.answers.improvement import Process
 from ridgeserve.answers.predict import compute, predict
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import TooLargeError, UnusableError
+from ridgeserve.model.forecaster import refuse
 from ridgeserve.model.intervals import rows_needed
 from ridgeserve.model.model import Model
 from ridgeserve.notes import Note
@@ -44,6 +45,7 @@ class Suggestions(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 def suggest(model: Model, candidates: Table | None, options: SuggestOptions) -> Suggestions:
+    refuse(model.forecaster, "suggest")
     chooser = _Chooser(model, options)
     if candidates is None:
         space = _Space(model, options.ranges or {})

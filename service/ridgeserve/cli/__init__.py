@@ -73,6 +73,7 @@ def _in_one_line(error: click.UsageError, ctx: click.Context) -> click.UsageErro
         training.append,
         training.cv,
         predicting.predict,
+        predicting.forecast,
         predicting.evaluate,
         predicting.compare,
         predicting.explain,

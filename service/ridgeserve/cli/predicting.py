@@ -32,6 +32,24 @@ def predict(session: Session, ref: str, file: "Upload", path: Path | None, setti
         write(pieces)
 
 
+@click.command(cls=WithSettings, settings="ForecastOptions")
+@click.argument("ref")
+@click.argument("file", type=UploadedFile(), required=False)
+@click.option("-o", "--output", "path", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@with_session
+def forecast(session: Session, ref: str, file: "Upload | None", path: Path | None, settings: dict[str, Any]) -> None:
+    """Forecast the next steps, as CSV.
+
+    REF must be trained with --time and --horizon. FILE has the future values of any other columns.
+    """
+    accept = "application/json" if session.as_json else "text/csv"
+    with (
+        output.destination(path) as write,
+        session.api.stream("POST", "models", ref, "forecast", query=settings, body=file, accept=accept) as pieces,
+    ):
+        write(pieces)
+
+
 @click.command(cls=WithSettings, settings="RecordingOptions")
 @click.argument("ref")
 @click.argument("file", type=UploadedFile())

@@ -25,6 +25,11 @@ def model(reply: Json) -> None:
             "promoted": promotion and f"{'Yes' if promotion['promoted'] else 'No'}. {promotion['reason']}",
         }
     )
+    if found := reply.get("forecast"):
+        output.say("")
+        output.fields({name: found[name] for name in ("step", "series", "periods")})
+        output.say("")
+        output.table(found["by_step"][:: -(-len(found["by_step"]) // LISTED) or 1])
     if reply.get("importances"):
         output.say("")
         _largest(reply["importances"], "importance")
@@ -180,6 +185,8 @@ def _summary(entry: Json) -> Json:
 
 def _error(reply: Json) -> str | None:
     metrics = reply.get("metrics") or {}
+    if "forecast" in reply and metrics:
+        return f"MAE {shown(metrics['mae'])} (seasonal naive {shown(reply['forecast']['seasonal_naive_mae'])})"
     if "rmse" in metrics:
         return f"RMSE {shown(metrics['rmse'])} (baseline {shown(metrics['baseline_rmse'])})"
     if "error_rate" in metrics:

@@ -20,6 +20,7 @@ from ridgeserve.client.results import (
     Drift,
     Evaluation,
     Explanations,
+    Forecast,
     Job,
     Model,
     Prediction,
@@ -117,6 +118,13 @@ class Client:
             return self._typed(self._score(ref, "suggest", data, None, options), Suggestions)
         body = {name: plain_setting(value) for name, value in options.items()}
         return self._typed(self._api.json("POST", "models", ref, "suggest", body=body), Suggestions)
+
+    def forecast(self, ref: str, data: Any = None, **options: Any) -> Forecast:
+        """The next `horizon` steps, with an `interval`. `data` has the future values of any other columns."""
+        if data is not None:
+            return self._typed(self._score(ref, "forecast", data, None, options), Forecast)
+        body = {name: plain_setting(value) for name, value in options.items()}
+        return self._typed(self._api.json("POST", "models", ref, "forecast", body=body), Forecast)
 
     def evaluate(self, ref: str, data: Any, y: Any = None, **options: Any) -> Evaluation:
         """The error on rows whose targets are in `data`, or in `y`."""

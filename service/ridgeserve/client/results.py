@@ -156,6 +156,25 @@ class RecordedEvaluation(Metrics, frozen=True, kw_only=True):
     created_at: float
 
 
+class StepError(Result, frozen=True, kw_only=True):
+    step: int
+    forecasts: int
+    mae: float
+    rmse: float
+    seasonal_naive_mae: float
+
+
+class ForecastInfo(Result, frozen=True, kw_only=True):
+    """What a forecaster found, and its errors from rolling origins."""
+
+    horizon: int
+    step: str
+    series: int
+    periods: list[float]
+    seasonal_naive_mae: float
+    by_step: list[StepError]
+
+
 class Model(Result, frozen=True, kw_only=True):
     """One stored version. Lists leave out `cv`; only the list of all models has `versions` and `alias_versions`."""
 
@@ -177,6 +196,7 @@ class Model(Result, frozen=True, kw_only=True):
     settings: dict[str, Any]
     kernel: list[dict[str, Any]]
     terms: list[dict[str, Any]] | None = None
+    forecast: ForecastInfo | None = None
     metrics: Metrics | None = None
     columns: list[dict[str, Any]]
     importances: dict[str, float] | None = None
@@ -254,6 +274,20 @@ class Suggestions(Result, frozen=True, kw_only=True):
     predictions: list[float]
     lower: list[float]
     upper: list[float]
+    notes: list[Note]
+
+
+class Forecast(Result, frozen=True, kw_only=True):
+    """Each list has an entry for every step of every series, one series after another."""
+
+    model: str
+    version: int
+    series: list[Label] | None = None
+    times: list[str | int | float]
+    predictions: list[float]
+    lower: list[float]
+    upper: list[float]
+    history: dict[str, list[Any]] | None = None
     notes: list[Note]
 
 

@@ -34,6 +34,9 @@ def check_model(model: Model) -> None:
         _require(len(model.intervals.spread) == target.width, "`intervals` must cover each target")
     if model.calibration:
         _require(model.calibration.n_classes == len(target.classes), "`calibration` does not fit the classes")
+    if model.forecaster:
+        _require(not target.classes and target.width == 1, "a forecaster has one numeric target")
+        model.forecaster.check(encoder)
     if model.posterior:
         model.posterior.check(model.expansion)
 

@@ -9,6 +9,7 @@ import numpy as np
 from ridgeserve.arrays import Floats
 from ridgeserve.model.calibration import Calibration
 from ridgeserve.model.extent import Extent
+from ridgeserve.model.forecaster import Forecaster
 from ridgeserve.model.intervals import Intervals
 from ridgeserve.model.reports import ModelInfo, Residuals
 from ridgeserve.model.target import Target
@@ -47,7 +48,8 @@ class Model:
     """`records` has a row for each point of `by_rows`. Imported expansions lack the parts that need targets.
 
     `dual` is the same function as `expansion`, written over training rows, where that one was solved for weights.
-    In a blend, `expansion` is the learnt kernel's term, and `others` are added to it.
+    In a blend, `expansion` is the learnt kernel's term, and `others` are added to it. A `forecaster` answers in
+    place of both.
     """
 
     encoder: Encoder
@@ -64,6 +66,7 @@ class Model:
     posterior: Posterior | None = None
     linear_spectrum: Spectrum | None = None
     others: tuple[Member, ...] = ()
+    forecaster: Forecaster | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "target", self.target.linked(self.method, self.calibration))

@@ -123,6 +123,27 @@ class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
         return f"error rate {self.error:.1%}" if self.rmse is None else f"RMSE {self.error:.4g}"
 
 
+class StepError(msgspec.Struct):
+    """The error of so many `forecasts` that looked this `step` ahead."""
+
+    step: int
+    forecasts: int
+    mae: float
+    rmse: float
+    seasonal_naive_mae: float
+
+
+class ForecastInfo(msgspec.Struct, kw_only=True):
+    """`step` is one step's length, and `periods` are in steps. The errors are from rolling origins."""
+
+    horizon: int
+    step: str
+    series: int
+    periods: list[float]
+    seasonal_naive_mae: float
+    by_step: list[StepError]
+
+
 class ModelInfo(msgspec.Struct, kw_only=True):
     """`kernel` lists the parts of the main kernel, and `terms` those of a blend; `example` is a body for predict.
 
@@ -140,6 +161,7 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     settings: dict[str, Any]
     kernel: list[dict[str, Any]]
     terms: list[dict[str, Any]] | msgspec.UnsetType = msgspec.UNSET
+    forecast: ForecastInfo | msgspec.UnsetType = msgspec.UNSET
     metrics: Metrics | None = None
     columns: list[ColumnInfo]
     importances: dict[str, float] | None = None

@@ -14,6 +14,7 @@ import numpy as np
 from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnusableError
 from ridgeserve.model import calibration, difficulty, extent, intervals, model, reports, target
+from ridgeserve.model.forecaster import Forecaster
 from ridgeserve.numerics import expansion, posterior, problem, spectrum
 from ridgeserve.numerics.kernels import kernel, warp
 from ridgeserve.numerics.kernels.families import FAMILIES, named_family
@@ -166,7 +167,7 @@ class Spectrum(msgspec.Struct):
 
 
 class Model(msgspec.Struct):
-    """`info` and `residuals` are stored as the API gives them. The encoder has stored types of its own."""
+    """`info` and `residuals` are stored as the API gives them. The encoder and forecaster have their own types."""
 
     encoder: Encoder
     expansion: Expansion
@@ -182,6 +183,7 @@ class Model(msgspec.Struct):
     posterior: Posterior | None = None
     linear_spectrum: Spectrum | None = None
     terms: tuple[KernelTerm | ForestTerm, ...] = ()
+    forecaster: Forecaster | None = None
 
 
 _CLASS_OF: dict[type, type] = {
@@ -207,7 +209,9 @@ _STORED_AS = {own: stored for stored, own in _CLASS_OF.items()}
 def to_plain(whole: model.Model) -> Plain:
     """Arrays and JSON-like values. A model that needs nothing newer is written in format 1, which any release reads."""
     plain = _plain(_stored(whole))
-    if plain["terms"] or plain["outputs"].keys() - {"names", "classes"}:
+    if not whole.forecaster:
+        del plain["forecaster"]
+    if whole.forecaster or plain["terms"] or plain["outputs"].keys() - {"names", "classes"}:
         return {"format": FORMAT, **plain}
     del plain["terms"]
     return {"format": 1, **plain}

@@ -13,6 +13,7 @@ from ridgeserve.tables.options import COLUMN_NAMES
 
 MAX_CANDIDATES = 5_000
 MAX_FOLDS = 1_000
+MAX_HORIZON = 10_000
 
 MethodName = Literal["ridge", "absolute", "svm", "logistic", "perceptron"]
 Task = Literal["regression", "classification"]
@@ -29,6 +30,7 @@ _Penalty = Annotated[float, Meta(ge=0, le=1e300)]
 _Gamma = Annotated[float, Meta(gt=0, le=1e150)]
 _Degree = Annotated[int, Meta(ge=1, le=100)]
 _Share = Annotated[float, Meta(gt=0, lt=1)]
+_Horizon = Annotated[int, Meta(ge=1, le=MAX_HORIZON)]
 _SOME = Meta(min_length=1, max_length=MAX_CANDIDATES)
 _Columns = str | Annotated[list[str], Meta(max_length=20_000)] | None
 
@@ -91,6 +93,10 @@ class Spec(ReadOptions, kw_only=True, frozen=True, omit_defaults=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32, description="Seeds every random choice; 0 by default.")] = 0
     groups: Annotated[str | None, _about("A column whose equal values stay in one fold.")] = None
     time: Annotated[str | None, _about("A column that orders rows, so that folds only predict forward.")] = None
+    horizon: Annotated[
+        _Horizon | None, _about("With `time`: make a forecaster, validated up to this many steps ahead.")
+    ] = None
+    series: Annotated[str | None, _about("With `horizon`: a column that tells several series apart.")] = None
     effort: Annotated[Effort, _about("Trades tuning time for accuracy: fast, normal or best.")] = "normal"
     solver: Annotated[SolverName, _about("Either exact or nystrom; auto, the default, goes by the table's size.")] = (
         "auto"
@@ -209,6 +215,15 @@ class SuggestOptions(RowOptions, kw_only=True, frozen=True):
     output: Annotated[str | None, _about("The target to improve; by default the first.")] = None
     interval: Annotated[_Share, _about("The level of the prediction intervals; 0.9 by default.")] = 0.9
     seed: Annotated[int, Meta(ge=0, lt=2**32, description="Seeds the search; 0 by default.")] = 0
+
+
+class ForecastOptions(ReadOptions, kw_only=True, frozen=True):
+    horizon: Annotated[_Horizon | None, _about("How many steps to forecast; by default as in training.")] = None
+    interval: Annotated[_Share, _about("The level of the intervals; 0.9 by default.")] = 0.9
+    series: Annotated[
+        str | Annotated[list[_Cell], _SOME] | None, _columns("The series to forecast; by default all.")
+    ] = None
+    history: Annotated[int, Meta(ge=0, le=10**6, description="How many of the latest values to add; 0 by default.")] = 0
 
 
 class DiagnosticsOptions(msgspec.Struct, frozen=True):

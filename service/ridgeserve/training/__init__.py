@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ridgeserve.errors import UnusableError
 from ridgeserve.model.model import Model
 from ridgeserve.model.reports import CvReport
 from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
@@ -13,6 +14,7 @@ from ridgeserve.tables import Table
 from ridgeserve.training import assessment
 from ridgeserve.training.dataset import Dataset
 from ridgeserve.training.fitting import fit_model
+from ridgeserve.training.forecasting import train_forecaster
 from ridgeserve.training.reuse import inherited_plan, is_reusable, learnt_rows
 from ridgeserve.training.sizing import Size, sized
 from ridgeserve.training.tuning.choice import choose
@@ -32,6 +34,8 @@ def train(
 
     `parent` was trained with the same settings on most of these rows, and lends what it learnt.
     """
+    if spec.horizon or spec.series:
+        return train_forecaster(table, spec, progress, memory or usable_memory())
     dataset, plan = _prepare(table, spec, progress, memory, workers, report_only=False)
     dataset.parent = parent if parent and is_reusable(parent, plan, dataset) else None
     plan = inherited_plan(dataset.parent, plan) if dataset.parent else plan
@@ -46,6 +50,9 @@ def train(
 def cross_validate(
     table: Table, spec: Spec, progress: Progress = silent, memory: int | None = None, workers: Workers = THIS_PROCESS
 ) -> CvReport:
+    if spec.horizon or spec.series:
+        message = "A forecaster has no candidates to score. Train it with these settings: the model holds its errors."
+        raise UnusableError("unsupported", message)
     dataset, plan = _prepare(table, spec, progress, memory, workers, report_only=True)
     choice = choose(plan, dataset, progress)
     assert choice.validation is not None

@@ -42,6 +42,8 @@ class Traffic:
         self._noting, self._flushing = threading.Lock(), threading.Lock()
 
     def note(self, served: LoadedModel, features: Floats) -> None:
+        if served.model.forecaster:
+            return
         with self._noting:
             pending, rows = self._pending.get(served) or self._start(served, features.shape[1]), len(features)
             pending.rows += rows

@@ -31,6 +31,7 @@ _EXAMPLES: dict[str, Json] = {"predict": {"rows": [{"area": 65}]}, "evaluate": {
 _EXAMPLES |= dict.fromkeys(("explain", "drift"), _EXAMPLES["predict"])
 _EXAMPLES |= dict.fromkeys(("append", "compare"), _EXAMPLES["evaluate"])
 _EXAMPLES["suggest"] = {"goal": "maximize", "count": 3, "ranges": {"area": [50, 100]}}
+_EXAMPLES["forecast"] = {"horizon": 12, "interval": 0.9}
 # For the routes that take JSON and no table. Like those above, they go by a path's last part.
 _BODY_EXAMPLES: dict[str, Json] = {
     "import": {"kernel": "linear", "points": [[1]], "alpha": [3], "intercept": 20, "features": ["area"]},

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from typing import Any
 
 from flask import Request, Response
 
@@ -10,6 +11,8 @@ from ridgeserve.answers.compare import compare as compare_models
 from ridgeserve.answers.evaluate import evaluate_parts
 from ridgeserve.answers.explain import check_size
 from ridgeserve.answers.explain import explain as explain_model
+from ridgeserve.answers.forecast import Forecast
+from ridgeserve.answers.forecast import forecast as forecast_series
 from ridgeserve.answers.predict import in_blocks
 from ridgeserve.answers.suggest import Suggestions
 from ridgeserve.answers.suggest import suggest as suggest_rows
@@ -22,12 +25,26 @@ from ridgeserve.operations.evaluations import record
 from ridgeserve.operations.payloads import Payload, open_payload, settings_alone
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
-from ridgeserve.settings.spec import CompareOptions, ExplainOptions, PredictOptions, RecordingOptions, SuggestOptions
+from ridgeserve.settings.spec import (
+    CompareOptions,
+    ExplainOptions,
+    ForecastOptions,
+    PredictOptions,
+    RecordingOptions,
+    SuggestOptions,
+)
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.web.access import has_role
 from ridgeserve.web.environ import using_temporary_files
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
-from ridgeserve.web.requests import SENDING_A_FILE, is_typed_line, read_payload, read_table_request, settings_of
+from ridgeserve.web.requests import (
+    SENDING_A_FILE,
+    is_typed_line,
+    query_texts,
+    read_payload,
+    read_table_request,
+    settings_of,
+)
 from ridgeserve.web.routes import Routes
 
 routes = Routes(tag="predicting", takes_table=True)
@@ -116,6 +133,28 @@ def suggest(service: Service, request: Request, ref: str) -> Suggestions:
         reply = suggest_rows(model, payload.table(options, model.encoder), options)
     reply.model, reply.version = name, version
     return reply
+
+
+@routes.add(
+    "POST", "/models/{ref}/forecast", "predict", query=(ForecastOptions,), replies={200: Forecast}, also_answers=(CSV,)
+)
+def forecast(service: Service, request: Request, ref: str) -> Response | Forecast:
+    """Forecast the next steps. Rows are needed only to give the future values of other columns."""
+    name, version, model = service.models.get(ref)
+    has_body = request.content_length or "HTTP_TRANSFER_ENCODING" in request.environ
+    body, texts = read_table_request(request) if has_body else (b"{}", query_texts(request))
+    if (settings := settings_alone(body)) is not None:
+        reply = forecast_series(model, None, settings_of(ForecastOptions, texts, settings))
+    else:
+        payload = open_payload(body)
+        options = settings_of(ForecastOptions, texts, payload.settings)
+        reply = forecast_series(model, payload.table(options, model.encoder), options)
+    reply.model, reply.version = name, version
+    if not _prefers_csv(request):
+        return reply
+    keys: dict[str, list[Any]] = ({"series": reply.series} if reply.series else {}) | {"time": reply.times}
+    rows = Prediction(predictions=reply.predictions, lower=reply.lower, upper=reply.upper, keep=keys, notes=reply.notes)
+    return Response(b"".join(csv_chunks([rows], model.target.names)), content_type=CSV)
 
 
 def _parts(
