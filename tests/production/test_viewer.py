@@ -34,11 +34,12 @@ def test_every_body_that_the_viewer_fills_in_is_accepted(api):
         if "requestBody" in operation
     ]
     assert len(calls) > 15
+    ok(api.post("/models/f/train", json={"X": [1, 2, 3, 4], "y": [1, 3, 2, 4], "time": "x0", "horizon": 1}))
     # The first key closes the service to those without one.
     for method, path, examples in sorted(calls, key=lambda call: (call[1] == "/keys", "train" not in call[1])):
         assert examples, path
         for example in examples.values():
-            address = path.format(ref="m@1", name="m", version=1, alias="staging")
+            address = path.format(ref="f" if "forecast" in path else "m@1", name="m", version=1, alias="staging")
             reply = api.request(method, address, json=example["value"])
             assert reply.is_success, (path, reply.text)
 
