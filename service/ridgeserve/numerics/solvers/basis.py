@@ -8,6 +8,7 @@ from scipy.linalg import blas
 
 from ridgeserve.arrays import EPSILON, Floats, Indices
 from ridgeserve.notes import Note
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.kernels.categories import unit_vectors
 from ridgeserve.numerics.kernels.gram import Gram
@@ -73,7 +74,7 @@ class EigenBasis(Basis):
         matrix = gram.triangle()
         if not np.isfinite(matrix.sum()):
             raise overflow_error(kernel)
-        values, vectors = linalg.eigh(matrix, overwrite_a=True, check_finite=False, driver="evd")
+        values, vectors = tiled.eigh(matrix)
         floor = 8 * np.abs(values).sum() * max(EPSILON, gram.rounding)
         self._values = values[values > floor][::-1]
         super().__init__(problem, kernel, len(self._values))

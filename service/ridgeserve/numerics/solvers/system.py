@@ -10,6 +10,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from ridgeserve.arrays import EPSILON, Floats
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Problem, overflow_error
@@ -49,7 +50,7 @@ class System:
         """The lower factor of S K S + λI, or None if that is indefinite or singular. The rest is undefined."""
         matrix = self.matrix()
         matrix[np.diag_indices(len(matrix))] += penalty
-        factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
+        factor, failed = tiled.cholesky(matrix)
         if failed:
             return None
         # With a norm of 1, `pocon` estimates the smallest eigenvalue.
@@ -75,7 +76,7 @@ class System:
             image -= (mirror @ image / 2) * mirror
             matrix = blas.dsyr2(-1.0, mirror, image, a=matrix, lower=True, overwrite_a=True)
             matrix = np.asfortranarray(matrix[1:, 1:])
-        values, vectors = linalg.eigh(matrix, overwrite_a=True, check_finite=False, driver="evd")
+        values, vectors = tiled.eigh(matrix)
         if self.problem.intercept:
             vectors = np.vstack([np.zeros(len(values)), vectors])
             vectors -= np.outer(mirror, mirror @ vectors)

@@ -13,6 +13,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from ridgeserve.arrays import Floats, Indices
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.kernels.gram import Gram
@@ -109,13 +110,13 @@ class CrossFit:
         (alpha, shift), constant = split_intercept(solved, system.roots, True), solved[:, -1]
         scores = np.empty((len(problem), len(self._folds), alpha.shape[1]))
         if self._folds:
-            inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+            inverse = tiled.inverse(factor)
             scaled = constant / np.sqrt(system.roots @ constant)
             inverse = blas.dsyr(-1.0, scaled, lower=True, a=inverse, overwrite_a=True)
             for index, fold in enumerate(self._folds):
                 out, residuals = np.setdiff1d(np.arange(len(problem)), fold.train), np.zeros_like(alpha)
                 try:
-                    block = linalg.cho_factor(inverse[np.ix_(out, out)], True, overwrite_a=True, check_finite=False)
+                    block = tiled.cho_factor(np.asfortranarray(inverse[np.ix_(out, out)]))
                 except np.linalg.LinAlgError:
                     return None
                 residuals[out] = linalg.cho_solve(block, alpha[out], check_finite=False)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import blas, lapack, solve_triangular
 
 from ridgeserve.arrays import EPSILON, Floats, Mask
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.kernels.gram import Gram
 from ridgeserve.numerics.kernels.kernel import Kernel
@@ -103,11 +103,11 @@ class CenterBasis:
         factor, sizes = centers.factor, np.square(centers.factor.diagonal())
         whitened = max(int(np.count_nonzero(sizes >= spread * sizes[-1])), 1)
         lead, below = (np.array(part, order="F") for part in np.split(factor[:, :whitened], [whitened]))
-        # LAPACK multiplies UUᵀ but not LLᵀ, so the rest of L is turned round.
-        turned = np.array(factor[whitened:, whitened:][::-1, ::-1], order="F")
+        # LAPACK multiplies LᵀL but not LLᵀ, so the rest of L is turned round.
+        turned = np.array(factor[whitened:, whitened:][::-1, ::-1].T, order="F")
         norms = np.eye(len(centers), order="F")
         if len(turned):
-            norms[whitened:, whitened:] = lapack.dlauum(turned, overwrite_c=True)[0][::-1, ::-1]
+            norms[whitened:, whitened:] = tiled.squared(turned).T[::-1, ::-1]
         return cls(centers.kernel, centers.points, lead, below), norms
 
     def chunks(self, rows: Floats, spare: int = 0) -> Iterator[tuple[slice, Floats]]:
@@ -150,7 +150,7 @@ def block_sums(basis: CenterBasis, block: Problem, chosen: Mask) -> Floats:
         values[:, len(basis) + 1 :] = problem.targets[rows]
         if (problem.weights[rows] != 1).any():
             values *= np.sqrt(problem.weights[rows, None])
-        blas.dsyrk(1.0, values, 1.0, sums, trans=True, lower=True, overwrite_c=True)
+        tiled.add_products(sums, values)
     return sums
 
 
@@ -195,8 +195,8 @@ class Moments:
         unsolved = (penalties <= self.floor) | (len(penalties) > MOST_CHOLESKY_FACTORS)
         matrix = np.empty_like(self.norms)
         for index in np.flatnonzero(~unsolved):
-            factor, failed = lapack.dpotrf(self._matrix(penalties[index], matrix), True, False, overwrite_a=True)
-            unsolved[index] = bool(failed)
+            factor, failed = tiled.cholesky(self._matrix(penalties[index], matrix))
+            unsolved[index] = failed
             if not failed:
                 coefficients[index] = lapack.dpotrs(factor, right, lower=True)[0]
         if unsolved.any():
@@ -207,7 +207,7 @@ class Moments:
 
     def spectra(self, penalties: Floats, workspace: Floats | None = None) -> Spectra:
         matrix = self._matrix(0.0, np.empty_like(self.norms) if workspace is None else workspace)
-        values, vectors = linalg.eigh(matrix, self.norms, overwrite_a=True, check_finite=False)
+        values, vectors = tiled.eigh(matrix, self.norms)
         shifted = values + penalties[:, None]
         kept = shifted > max(self.floor, -2 * values[0])
         inverse = np.divide(1, shifted, out=np.zeros_like(shifted), where=kept)

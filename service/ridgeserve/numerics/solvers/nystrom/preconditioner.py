@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from ridgeserve.arrays import Floats, Indices, Mask
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.expansion import Expansion, probabilities
 from ridgeserve.numerics.parallel import Step, thread_map
 from ridgeserve.numerics.problem import Problem, overflow_error
@@ -44,7 +45,7 @@ class Preconditioner:
         for sums, targets, share in _sketch(blocks, rows, weights / total, width, loss, at):
             blas.dtrsm(1 / size, lead, sums[:, 1:], side=1, lower=True, trans_a=True, overwrite_b=True)
             self.right_side[:, : 1 + width] += total * targets.T @ sums
-            blas.ssyrk(1.0, (sums + LIFT).astype(np.float32), 1.0, self._head, trans=True, lower=True, overwrite_c=True)
+            tiled.add_products(self._head, (sums + LIFT).astype(np.float32))
             curvature += share
             step(len(sums) / len(rows))
         self.right_side[:, 1:] *= size
@@ -77,7 +78,7 @@ class Preconditioner:
             matrix *= scales[:, None]
             matrix += LIFT
             np.fill_diagonal(matrix, 1 + damping)
-            factor, failed = lapack.spotrf(matrix, lower=True, overwrite_a=True, clean=False)
+            factor, failed = tiled.cholesky(matrix)
             if not failed:
                 return factor
         raise overflow_error(self._kernel)

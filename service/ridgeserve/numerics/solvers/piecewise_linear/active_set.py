@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ridgeserve.arrays import EPSILON, Floats, Indices
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.solvers.piecewise_linear.kernel_rows import KernelRows
 from ridgeserve.numerics.solvers.piecewise_linear.loss import PiecewiseLinearLoss
 
@@ -109,7 +110,7 @@ class ActiveSet:
         self._hold(held)
         block = self.matrix.lower_block(free)
         block[np.diag_indices(len(free))] += width / scale[free]
-        factor, failed = lapack.dpotrf(block, lower=True, overwrite_a=True, clean=False)
+        factor, failed = tiled.cholesky(block)
         wanted = (loss.targets + width * center - self._held_sums)[free]
         solved, constant = lapack.dpotrs(factor, np.column_stack([wanted, np.ones(len(free))]), lower=True)[0].T
         self.intercept = float((solved.sum() + held.sum()) / constant.sum()) if self.has_intercept else 0.0

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ridgeserve.arrays import Floats, Mask
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.solvers.piecewise_linear.kernel_rows import KernelRows
 from ridgeserve.numerics.solvers.piecewise_linear.loss import PiecewiseLinearLoss
 from ridgeserve.numerics.solvers.system import split_intercept
@@ -42,13 +43,13 @@ class WeightSpace:
 
     def factor(self, curvature: Floats) -> StepSolver:
         width = self.matrix.shape[1]
-        hessian, height = np.zeros((width, width)), max(BLOCK_VALUES // max(width, 1), 1024)
-        for top in range(0, len(curvature), height):
+        hessian, height = np.zeros((width, width), order="F"), max(BLOCK_VALUES // max(width, 1), 1024)
+        for top in range(0, len(curvature) if width else 0, height):
             scaled = self.matrix[top : top + height] * np.sqrt(curvature[top : top + height, None])
-            hessian += scaled.T @ scaled
+            tiled.add_products(hessian, scaled)
         # The slight damping keeps directions that no training row decides from breaking the factorisation.
         hessian[np.diag_indices(width)] = hessian.diagonal() * (1 + 1e-13) + self.penalties + 1e-290
-        factor = linalg.cho_factor(hessian.T, overwrite_a=True, check_finite=False)
+        factor = tiled.cho_factor(hessian)
 
         def solve(pull: Floats) -> tuple[Floats, Floats]:
             descent = self.matrix.T @ pull - self.penalties * self.coefficients
@@ -72,7 +73,7 @@ class KernelSpace:
     def factor(self, curvature: Floats) -> StepSolver:
         block = self.matrix.lower_block(np.flatnonzero(self.rows))
         block[np.diag_indices(len(block))] = block.diagonal() * (1 + 1e-13) + self.penalty / curvature
-        factor = linalg.cho_factor(block, lower=True, overwrite_a=True, check_finite=False)
+        factor = tiled.cho_factor(block)
         alpha, ones = self.coefficients[:-1], np.ones(len(block))
 
         def solve(pull: Floats) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ridgeserve.arrays import EPSILON, Floats
+from ridgeserve.numerics import tiled
 from ridgeserve.numerics.kernels.measures import SquaredEuclidean
 from ridgeserve.numerics.solvers.system import System
 
@@ -37,7 +38,7 @@ def solve(system: System, penalty: float, sides: Floats) -> Floats | None:
         values *= scale * scales[column:]
         values += LIFT
         values[0] += penalty / unit
-    factor, failed = lapack.spotrf(matrix, lower=True, overwrite_a=True, clean=False)
+    factor, failed = tiled.cholesky(matrix)
     solved, residuals = np.zeros_like(sides), sides
     for _ in range(0 if failed else MOST_STEPS):
         sizes = np.maximum(np.abs(residuals).max(axis=0), np.finfo(float).tiny)
