@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         Suggestions,
     )
     from ridgeserve.estimator import KernelClassifier, KernelRegressor
+    from ridgeserve.exported import ExportedModel, load
     from ridgeserve.notes import Note
 
     __version__: str
@@ -44,6 +45,7 @@ __all__ = [
     "Drift",
     "Evaluation",
     "Explanations",
+    "ExportedModel",
     "ForbiddenError",
     "Forecast",
     "Job",
@@ -63,9 +65,11 @@ __all__ = [
     "UnreadableError",
     "UnusableError",
     "__version__",
+    "load",
 ]
 
 _HOMES = {"Client": "client", "KernelClassifier": "estimator", "KernelRegressor": "estimator", "Note": "notes"}
+_HOMES |= {"ExportedModel": "exported", "load": "exported"}
 
 
 def __dir__() -> list[str]:

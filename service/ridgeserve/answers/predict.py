@@ -18,6 +18,7 @@ from ridgeserve.model.reports import Prediction
 from ridgeserve.model.target import Numbers, per_row
 from ridgeserve.notes import Note
 from ridgeserve.settings.roles import find_columns
+from ridgeserve.settings.spec import PredictOptions
 from ridgeserve.tables import Table
 from ridgeserve.tables.faults import skipped_note
 from ridgeserve.tables.wording import counted
@@ -155,6 +156,23 @@ def predict(
         prediction.keep = {name: table.cells(name) for name in find_columns(table, keep, "keep")}
     watch(outcomes.features)
     return prediction
+
+
+def predict_as_asked(
+    model: Model, table: Table, options: PredictOptions, watch: Callable[[Floats], None] = lambda features: None
+) -> Prediction:
+    return predict(
+        model,
+        table,
+        interval=options.interval,
+        std=options.std,
+        keep=options.keep,
+        skip=options.skips,
+        threshold=options.threshold,
+        probabilities=options.probabilities,
+        gradient=options.gradient,
+        watch=watch,
+    )
 
 
 def _check_interval(model: Model, level: float) -> None:

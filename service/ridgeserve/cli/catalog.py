@@ -76,10 +76,14 @@ def delete(session: Session, ref: str, force: bool, alias: str | None) -> None:
 @click.command()
 @click.argument("ref")
 @click.option("-o", "--output", "path", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--format", type=click.Choice(["json", "onnx"]), help="By default json, or onnx for a FILE.onnx.")
 @with_session
-def export(session: Session, ref: str, path: Path | None) -> None:
-    """Write a model as JSON."""
-    with output.destination(path) as write, session.api.stream("GET", "models", ref, "export") as pieces:
+def export(session: Session, ref: str, path: Path | None, format: str | None) -> None:
+    """Write a model as JSON or ONNX."""
+    from ridgeserve.client.files import export_format
+
+    format = export_format(format, path)
+    with output.destination(path, is_text=format == "json") as write, session.api.export(ref, format) as pieces:
         write(pieces)
 
 

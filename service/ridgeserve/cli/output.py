@@ -40,15 +40,17 @@ def fields(values: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def destination(path: Path | None) -> Iterator[Callable[[Iterable[bytes]], None]]:
+def destination(path: Path | None, is_text: bool = True) -> Iterator[Callable[[Iterable[bytes]], None]]:
     """Writes exact bytes to a file or a pipe, and harmless ones to a terminal. A file is opened before the work."""
     from ridgeserve.client.files import replacing
 
     if path is not None and path != Path("-"):
         with replacing(path) as file:
-            yield lambda pieces: file.writelines(_ending_in_newline(pieces))
+            yield lambda pieces: file.writelines(_ending_in_newline(pieces) if is_text else pieces)
+    elif not is_text and sys.stdout.isatty():
+        raise click.UsageError("This output is not text. Give -o FILE, or pipe it.")
     else:
-        yield lambda pieces: _to_stdout(_ending_in_newline(pieces))
+        yield lambda pieces: _to_stdout(_ending_in_newline(pieces) if is_text else pieces)
 
 
 def write_json(reply: Json) -> None:

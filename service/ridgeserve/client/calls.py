@@ -10,7 +10,7 @@ import msgspec
 
 from ridgeserve.client import following
 from ridgeserve.client.connection import RETRIES, Connection, Json
-from ridgeserve.client.files import replacing, uploading
+from ridgeserve.client.files import export_format, replacing, uploading
 from ridgeserve.client.progress import Progress, progress_bar
 from ridgeserve.client.publishing import document_for
 from ridgeserve.client.requests import plain_setting, table_request
@@ -172,12 +172,15 @@ class Client:
         """Delete a version, or with a bare name every version. Gives their numbers."""
         return self._typed(self._api.json("DELETE", "models", ref, query={"force": force}).get("deleted"), list[int])
 
-    def export(self, ref: str, path: str | os.PathLike[str] | None = None) -> dict[str, Any] | None:
-        """The model as JSON: written to `path`, or else returned."""
-        if path is None:
-            return self._api.json("GET", "models", ref, "export")
-        with self._api.stream("GET", "models", ref, "export") as pieces, replacing(Path(path).expanduser()) as file:
-            file.writelines(pieces)
+    def export(self, ref: str, path: str | os.PathLike[str] | None = None, *, format: str | None = None) -> Any:
+        """The model as json or onnx, which a `path` that ends in .onnx implies. Without a `path`, a dict or bytes."""
+        if path is None and format != "onnx":
+            return self._api.json("GET", "models", ref, "export", query=_given(format=format))
+        with self._api.export(ref, export_format(format, path)) as pieces:
+            if path is None:
+                return b"".join(pieces)
+            with replacing(Path(path).expanduser()) as file:
+                file.writelines(pieces)
         return None
 
     def import_model(self, name: str, model: dict[str, Any] | str | os.PathLike[str] | bytes) -> Model:

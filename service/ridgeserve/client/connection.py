@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import count
 from typing import Any, Self
 from urllib.parse import quote
@@ -88,6 +88,10 @@ class Connection:
             except httpx.HTTPError as error:
                 message = f"The reply from {self.address} broke off, so what arrived is incomplete. Try again."
                 raise UnavailableError("reply_cut_short", message) from error
+
+    def export(self, ref: str, format: str) -> AbstractContextManager[Iterator[bytes]]:
+        accept = "application/octet-stream" if format == "onnx" else "application/json"
+        return self.stream("GET", "models", ref, "export", query={"format": format}, accept=accept)
 
     def _request(
         self, method: str, path: tuple[str, ...], query: Query | None, body: Body, once: str | None

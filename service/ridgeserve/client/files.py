@@ -40,6 +40,10 @@ def is_file(data: Any) -> bool:
     return isinstance(data, str | os.PathLike | bytes) or hasattr(data, "read")
 
 
+def export_format(given: str | None, path: str | os.PathLike[str] | None) -> str:
+    return given or ("onnx" if path is not None and Path(path).suffix.lower() == ".onnx" else "json")
+
+
 @contextmanager
 def uploading(source: Any) -> Iterator[Upload]:
     """From a path, bytes or an open file. What can be read only once, such as a pipe, is copied to disk first."""

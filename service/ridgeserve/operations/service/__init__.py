@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
-from ridgeserve.answers.predict import predict
+from ridgeserve.answers.predict import predict_as_asked
 from ridgeserve.config import Config
 from ridgeserve.model.reports import Prediction
 from ridgeserve.operations import limits
@@ -50,21 +50,9 @@ class Service:
         self.job_waiters = threading.Semaphore(config.threads // 2)
 
     def predict(self, served: LoadedModel, table: Table, options: PredictOptions = PLAIN) -> Prediction:
-        skip = options.on_error == "skip"
         takes_turns = table.n_rows * len(served.model.expansion.points) in TAKING_TURNS and not options.std
         with self._cores if takes_turns else nullcontext():
-            prediction = predict(
-                served.model,
-                table,
-                interval=options.interval,
-                std=options.std,
-                keep=options.keep,
-                skip=skip,
-                threshold=options.threshold,
-                probabilities=options.probabilities,
-                gradient=options.gradient,
-                watch=partial(self.traffic.note, served),
-            )
+            prediction = predict_as_asked(served.model, table, options, partial(self.traffic.note, served))
         prediction.model, prediction.version = served.name, served.version
         self.metrics.count_prediction(prediction)
         return prediction

@@ -21,6 +21,7 @@ from ridgeserve.web.routes import Routes
 
 Shown = TypeVar("Shown", bound=StoredModel)
 
+ONNX = "application/octet-stream"
 WITHHELD = "The text of this note is shown only to a train or admin key, as it may quote the training data."
 
 
@@ -99,13 +100,18 @@ def diagnostics(service: Service, request: Request, ref: str) -> Diagnostics:
 
 
 class ExportOptions(msgspec.Struct, frozen=True):
-    format: Annotated[Literal["json"], Meta(description="The format of the export: json.")] = "json"
+    format: Annotated[Literal["json", "onnx"], Meta(description="json, the default, or onnx.")] = "json"
 
 
-@routes.add("GET", "/models/{ref}/export", "train", query=(ExportOptions,), replies={200: dict[str, Any]})
+@routes.add(
+    "GET", "/models/{ref}/export", "train", query=(ExportOptions,), replies={200: dict[str, Any]}, also_answers=(ONNX,)
+)
 def export(service: Service, request: Request, ref: str) -> Response:
-    """Give a version as JSON, with its training rows."""
-    settings_of(ExportOptions, {}, {"format": request.args.get("format")})
+    """Give a version as JSON, with its training rows, or as an ONNX graph."""
+    if settings_of(ExportOptions, {}, {"format": request.args.get("format")}).format == "onnx":
+        from ridgeserve.model.onnx_export import export_onnx  # a worker that is never asked saves its memory
+
+        return Response(export_onnx(service.models.get(ref).model), content_type=ONNX)
     return Response(export_model(service.models.get(ref).model), content_type=JSON)
 
 
