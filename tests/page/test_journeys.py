@@ -13,9 +13,11 @@ from tests.page.visits import (
     as_csv,
     check_settled,
     downloaded,
+    drop,
     field,
     figure,
     follow,
+    line_of,
     numbers_in,
     plotted,
     press,
@@ -26,10 +28,6 @@ from tests.services import PENGUINS, clean_environment, eventually, ok
 
 MARKUP = '<img src=x onerror="alert(1)">'
 AWKWARD = 'it\'s, "$(echo a)" `b` \\n'
-
-
-def line_of(slope):
-    return {"kernel": "linear", "points": [[1]], "alpha": [slope], "intercept": 0}
 
 
 def test_the_example_is_trained_inspected_and_used(visit, served):
@@ -119,7 +117,8 @@ def test_versions_are_rolled_back_promoted_and_deleted(visit, served):
     rows = page.get_by_role("table", name="Versions").get_by_role("row")
 
     def change(version, action, serving):
-        press(rows.filter(has_text=f"Version {version}"), action)
+        # Slowly enough for the list to be redrawn between the two clicks.
+        rows.filter(has_text=f"Version {version}").get_by_role("button", name=action).dblclick(delay=150)
         if action == "Delete":
             press(page.get_by_role("dialog"), "Delete")
         expect(rows.filter(has_text="serving")).to_contain_text(f"Version {serving}")
@@ -128,7 +127,12 @@ def test_versions_are_rolled_back_promoted_and_deleted(visit, served):
     change(1, "Roll back", serving=1)
     change(2, "Promote", serving=2)
     change(2, "Unpin", serving=3)
-    change(3, "Delete", serving=2)
+    change(1, "Roll back", serving=1)
+    change(1, "Delete", serving=3)
+    press(page, "Delete the model")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Models")
+    assert served.http.get("/models/page-versions").status_code == 404
 
 
 def test_a_file_is_scored_and_its_bad_row_named_or_skipped(visit, served):
@@ -136,14 +140,12 @@ def test_a_file_is_scored_and_its_bad_row_named_or_skipped(visit, served):
     ok(served.http.post("/models/page-scoring/train", params=settings, content=PENGUINS.read_bytes()))
     table = b"\n".join(PENGUINS.read_bytes().split(b"\n")[:4])
     page = visit(served, "predict/page-scoring", refusals=(422,))
-    dropped = page.evaluate_handle(
-        "(text) => { const data = new DataTransfer(); data.items.add(new File([text], 'new.csv')); return data; }",
-        table.replace(b"39.5", b"long").decode(),
-    )
-    page.get_by_text("Drop a table to score").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.get_by_text("Drop a table to score")).to_be_visible()
+    drop(page, table.replace(b"39.5", b"long"), "new.csv")
     expect(page.get_by_role("alert")).to_contain_text("'long'")
     page.get_by_label("Skip rows").check()
     expect(page.get_by_text("a remark on 1 of 3 rows")).to_be_visible()
+    expect(page.get_by_text("Scored 2 of 3 rows, and skipped 1.")).to_be_visible()
     rows = downloaded(page)
     reply = ok(served.http.post("/models/page-scoring/predict?interval=0.9", content=table))
     assert [row["bill_length_mm"] for row in rows] == ["39.1", "long", "40.3"]
@@ -157,11 +159,12 @@ def test_a_file_is_scored_and_its_bad_row_named_or_skipped(visit, served):
     field(page, "bill_length_mm").fill("long")
     expect(region(page, "Prediction").get_by_role("alert")).to_contain_text("bill_length_mm")
     expect(page.locator("output")).to_have_count(0)
+    expect(field(page, "The call")).to_contain_text('"bill_length_mm": "long"')
 
 
 def test_names_and_cells_stay_text_on_the_page_in_the_download_and_in_the_calls(visit, served):
-    names, levels = [MARKUP, AWKWARD, "__proto__", "=1+1", "<b>y</b>"], [MARKUP, "=SUM(A1)", AWKWARD]
-    rows = [[levels[row % 3], row % 5, row % 4, row % 2, row % 3 + row % 5] for row in range(40)]
+    names, levels = [MARKUP, AWKWARD, "__proto__", "=1+1", "note", "<b>y</b>"], [MARKUP, "=SUM(A1)", AWKWARD]
+    rows = [[levels[row % 3], row % 5, row % 4, row % 2, row % 7, row % 3 + row % 5 / 3] for row in range(40)]
     table = as_csv([names, *rows])
     page = visit(served, "train")
 
@@ -172,7 +175,8 @@ def test_names_and_cells_stay_text_on_the_page_in_the_download_and_in_the_calls(
     upload(page, table, "<b>page-markup.csv")
     check_text(f"{MARKUP}, =SUM(A1)")
     field(page, "Model name").fill("page-markup")
-    field(page, "Effort").select_option("Fast")
+    page.get_by_text("More settings").click()
+    field(page, "Kernel").select_option("RBF")
     press(page, "Train")
     follow(page, "See the report")
     check_settled(page, "page-markup")
@@ -184,7 +188,7 @@ def test_names_and_cells_stay_text_on_the_page_in_the_download_and_in_the_calls(
     scored = downloaded(page)
     check_text("<b>y</b>")
     assert [row[MARKUP] for row in scored[:3]] == [MARKUP, "'=SUM(A1)", AWKWARD]
-    assert list(scored[0])[:5] == [*names[:3], "'=1+1", names[4]]
+    assert list(scored[0]) == [*names[:3], "'=1+1", *names[4:], "prediction", "lower", "upper", "note_2"]
 
     row = ok(served.http.get("/models/page-markup"))["example"]["rows"][0] | {MARKUP: AWKWARD}
     expected = ok(served.http.post("/models/page-markup/predict", json={"rows": [row]}))["predictions"]

@@ -27,7 +27,8 @@ KINDS = {
     "perceptron": ({"target": "kind", "method": "perceptron", **RBF}, "chosen", "not probabilities"),
     "targets": ({"target": ["sales", "size"], **RBF}, "Error by target", "Target to explain"),
     "linear": ({"target": "sales", "kernel": "linear", "lambda": [0, 1, 9]}, "Linear weights", "in 90% of cases"),
-    "absolute": ({"target": "sales", "method": "absolute", "cv": "none", "lambda": 1, **RBF}, "Not measured", "sales"),
+    "absolute": ({"target": "sales", "method": "absolute", "quantile": 0.9, "lambda": 1, **RBF}, "not the mean", "90%"),
+    "unvalidated": ({"target": "sales", "cv": "none", "lambda": 1, **RBF}, "Not measured", "in 90% of cases"),
     "imported": (None, "an imported model has none", "they sum to 1"),
 }
 
@@ -49,6 +50,8 @@ def test_every_kind_of_model_shows_on_a_phone_in_the_dark(visit, served):
         check_settled(page, "Predict")
         expect(page.locator("output").first).not_to_have_text("–")
         expect(page.locator("main")).to_contain_text(in_prediction)
+    page.goto(f"{served.url}/#/predict/page-linear")
+    expect(page.locator("datalist option")).to_have_count(22)
     for view in ("Models", "Train", "Playground"):
         follow(page, view)
         check_settled(page, view)

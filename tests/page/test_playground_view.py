@@ -73,7 +73,18 @@ def test_points_are_added_dragged_keyed_and_redrawn(visit, served):
     with refit(page, lambda sent: len(sent["points"]) == 20) as before:
         page.keyboard.press("Delete")
     assert before["points"][-1] == pytest.approx([0.4, -1.45], abs=0.02)
-    with refit(page) as after:
+    page.mouse.click(*at(0, 1.9))
+    step = 16 / box["width"]
+    page.mouse.move(*at(-0.5, 1.9))
+    page.mouse.down()
+    page.mouse.up()
+    page.mouse.down()
+    page.mouse.move(*at(step, 1.9), steps=2)
+    page.mouse.up()
+    # The two now overlap, with the later one on top.
+    page.mouse.click(*at(step / 4, 1.9))
+    expect(page.get_by_label("Point 21,")).to_be_focused()
+    with refit(page, lambda sent: len(sent["points"]) == 20) as after:
         press(page, "New points")
     assert len(after["points"]) == 20
     assert not any(point in before["points"] for point in after["points"])

@@ -28,6 +28,10 @@ class Visit:
             self.faults.append(f"a request to {request.url}")
 
 
+def line_of(slope):
+    return {"kernel": "linear", "points": [[1]], "alpha": [slope], "intercept": 0}
+
+
 def as_csv(rows):
     text = io.StringIO()
     csv.writer(text).writerows(rows)
@@ -36,6 +40,15 @@ def as_csv(rows):
 
 def upload(page, content, name="table.csv"):
     page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
+
+
+def drop(page, content, name):
+    """On the heading, and so beside any drop zone."""
+    dropped = page.evaluate_handle(
+        "([text, name]) => { const data = new DataTransfer(); data.items.add(new File([text], name)); return data; }",
+        [content.decode(), name],
+    )
+    page.get_by_role("heading", level=1).dispatch_event("drop", {"dataTransfer": dropped})
 
 
 def press(scope, name):
@@ -71,10 +84,11 @@ def plotted(scope):
     )
 
 
-def downloaded(page):
-    with page.expect_download() as download:
-        follow(page, "Download CSV")
-    with download.value.path().open(newline="", encoding="utf-8-sig") as file:
+def downloaded(scope):
+    with getattr(scope, "page", scope).expect_download() as download:
+        follow(scope, "Download CSV")
+    with download.value.path().open(newline="", encoding="utf-8") as file:
+        assert file.read(1) == "\ufeff"
         return list(csv.DictReader(file))
 
 

@@ -82,7 +82,6 @@ class Blender:
                 continue
             step(1)
 
-
     def reporting(self, step: Step) -> Self:
         if self._by_centers:
             self._by_centers.reporting(step)

@@ -5,7 +5,7 @@ import { fill, h } from "../kit/dom.js";
 import { failure, notes } from "../kit/feedback.js";
 import { capitalised, count } from "../kit/format.js";
 import { request } from "../service/calls.js";
-import { errorOf, promotionNotes, recipeOf } from "../service/model.js";
+import { headlineOf, promotionNotes, recipeOf } from "../service/model.js";
 
 export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 
@@ -63,7 +63,7 @@ const stageOf = (job) =>
     : capitalised(job.progress.stage);
 
 function outcome({ result: model, notes: remarks }) {
-  const error = errorOf(model.metrics);
+  const error = headlineOf(model);
   const place = `${model.name}/${model.version}`;
   return [
     h(

@@ -57,7 +57,9 @@ async function upload(card, path, options) {
   onUpload(0);
   for (let attempt = 0; card.status === "uploading"; attempt++) {
     try {
-      const job = await request("POST", path, { ...options, signal: sending.signal, onUpload });
+      const job = await request("POST", path, { ...options, signal: sending.signal, onUpload }).catch(
+        (error) => error.job ?? Promise.reject(error),
+      );
       uploads.delete(card);
       follow(job.id, card);
       card.show(job);
@@ -138,7 +140,7 @@ async function update() {
 
 /** Forgets the ends that are in sight, but for failures, and marks the link to the cards while any is out of sight. */
 function settle() {
-  const cards = [...followed.values()];
+  const cards = [...followed.values(), ...uploads];
   for (const card of shownUntil.aborted ? [] : cards)
     if (card.status === "succeeded" || card.status === "cancelled") localStorage.removeItem(STORED_AS + card.id);
   const link = document.querySelector(".top nav [href='#/train']");

@@ -6,6 +6,7 @@ const WARNINGS = new Set([
   "column_unreadable",
   "columns_changed",
   "far_from_data",
+  "no_better_than_naive",
   "no_worker",
   "not_converged",
   "not_promoted",
@@ -79,7 +80,7 @@ export const prose = (text) =>
     .map((part, index) => (index % 2 ? mention(part) : part));
 
 function mention(text) {
-  const control = () => document.querySelector(`main [name="${text.match(/^\w*/)}"]`);
+  const control = () => document.querySelector(`main [name="${text.match(/^\w*/)}"]:not([hidden] *)`);
   const onclick = () => {
     for (let box = control(); box; box = box.parentNode.closest("details")) box.open = true;
     control()?.focus();

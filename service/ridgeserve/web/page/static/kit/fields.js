@@ -4,12 +4,12 @@ import { h } from "./dom.js";
 
 let lastId = 0;
 
-export function field(label, control, hint) {
+export function field(label, control, hint, aside) {
   control.id ||= `field-${++lastId}`;
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
   return h(
     "div.field",
-    h("label", { for: control.id }, label),
+    h("div.labelled", h("label", { for: control.id }, label), aside),
     control,
     hint && h("small", { id: `${control.id}-hint` }, hint),
   );

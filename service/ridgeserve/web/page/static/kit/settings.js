@@ -7,9 +7,12 @@ const DECIMAL_COMMA = /^[-+]?\d+,\d+(e[-+]?\d+)?$/i;
 
 export const AUTOMATIC = ["", "Automatic"];
 
-export const setting = (label, control, hint) => field(label, control, [h("code", control.name), " ", hint]);
+export const setting = (label, control, hint) => field(label, control, hint, h("code", control.name));
 
 export const choice = (label, name, options, hint) => setting(label, select(options, { name }), hint);
+
+/** A choice among the table's columns, which the form fills in. */
+export const columnChoice = (label, name, hint) => setting(label, select([], { name, "data-columns": true }), hint);
 
 export const text = (label, name, placeholder, hint) =>
   setting(label, h("input", { name, placeholder, autocomplete: "off" }), hint);
@@ -35,19 +38,16 @@ export function pair(label, name, titles, hint) {
   first.toggleAttribute("data-pair");
   return h(
     "div.field.whole-row",
-    h("span.label", label),
+    h("div.labelled", label, h("code", name)),
     h("div.row.tight", first, second),
-    h("small", h("code", name), " ", hint),
+    h("small", hint),
   );
 }
 
 const withPoint = (typed) => (DECIMAL_COMMA.test(typed.trim()) ? typed.replace(",", ".") : typed).trim();
 
-/** Null for a blank. What is no number stays as typed, for the service to refuse. */
-export function numberIn(typed) {
-  const text = withPoint(typed);
-  return text ? (Number.isFinite(Number(text)) ? Number(text) : text) : null;
-}
+/** What is no number stays as typed, for the service to refuse. */
+export const numbersIn = (typed) => split(typed).map((text) => (Number.isFinite(Number(text)) ? Number(text) : text));
 
 /** A lone comma between digits is a decimal mark. Any other parts values, as a semicolon does. */
 const split = (typed) =>

@@ -22,7 +22,7 @@ export function appendCard(model, listed, viewSignal) {
     "div.stack",
     h(
       "div.fields.wide",
-      field("Add them to", parent, "Rows of later versions are left out."),
+      field("Add them to", parent, "Its rows and settings are used."),
       text("Tags", "tags", "None", "Such as march, trial"),
     ),
     checkbox("Serve it only if it beats the serving version", { name: "promote", value: "if_better", checked: true }),

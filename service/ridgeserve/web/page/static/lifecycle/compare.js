@@ -27,7 +27,7 @@ export function compareCard(model, listed, viewSignal) {
   }
 
   const controls = h("div.fields", field(`Version ${model.version} against`, rival), metric);
-  return card("Compare", about, fileTask("Drop a table to compare on", viewSignal, compare, controls).nodes);
+  return card("Compare", about, fileTask("Drop a table to compare on", viewSignal, compare, { controls }).nodes);
 }
 
 function outcome({ metric, versions, best, difference, notes: remarks }) {

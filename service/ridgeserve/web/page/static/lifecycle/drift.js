@@ -34,7 +34,7 @@ export function driftCards(model, signal) {
     "div.pair",
     card(
       "Drift in traffic",
-      "The rows that this version was asked to predict, against its training rows.",
+      "The rows that this version was asked to predict, on this page too, against its training rows.",
       h("div.heading", period, h("button.small", { onclick: load }, "Refresh")),
       live,
     ),

@@ -7,7 +7,7 @@ import { awaiting, notes } from "../kit/feedback.js";
 import { field, select } from "../kit/fields.js";
 import { downloadLink } from "../kit/files.js";
 import { cell, number, numberWithin } from "../kit/format.js";
-import { choice, filledIn, numberIn, setting } from "../kit/settings.js";
+import { choice, filledIn, numbersIn, setting } from "../kit/settings.js";
 import { formOf, pathOf, request } from "../service/calls.js";
 import { targetsOf } from "../service/model.js";
 import { fileTask } from "../service/reading.js";
@@ -56,7 +56,7 @@ export function suggestCards(model, viewSignal) {
         "form.stack",
         { onsubmit },
         aim,
-        h("h3", "Ranges to search"),
+        h("div", h("h3", "Ranges to search"), h("small", "To allow only some values, list them in a field: 4; 6; 8.")),
         h(
           "div.fields.wide",
           ranges.map(({ element }) => element),
@@ -80,7 +80,10 @@ function rangeField({ name, type, min, max, levels }) {
       }),
     );
     const read = () => {
-      const [low, high] = ends.map(({ value }) => numberIn(value));
+      const [lows, highs] = ends.map(({ value }) => numbersIn(value));
+      // The service takes a list of exactly two for a range, so the first choice is repeated.
+      if (lows.length > 1 || highs.length > 1) return [...lows, ...highs, lows[0] ?? highs[0]];
+      const [[low], [high]] = [lows, highs];
       if (low == null && high == null) return null;
       return low === high ? low : [low ?? min, high ?? max];
     };

@@ -6,7 +6,7 @@ import { absent } from "../kit/feedback.js";
 import { cell, number, sum } from "../kit/format.js";
 
 const MOST_CLASSES = 10;
-// Past this, the names of the columns would not fit, so classes go by letters.
+// Past this, longer names of columns would not fit, so classes go by letters.
 const MOST_NAMED = 3;
 
 const letter = (index) => String.fromCharCode(65 + index);
@@ -23,7 +23,7 @@ export function confusionOf(classes, { actual, predicted, weights }) {
 
 export function confusion(classes, matrix) {
   if (classes.length > MOST_CLASSES) return commonestMistakes(classes, matrix);
-  const isLettered = classes.length > MOST_NAMED;
+  const isLettered = classes.length > MOST_NAMED && classes.some((name) => cell(name).length > 2);
   const row = (counts, truth) => {
     const tally = (_, guess) => {
       const amount = counts[guess] ?? 0;
@@ -35,7 +35,7 @@ export function confusion(classes, matrix) {
   };
   const titles = classes.map((name, index) => (isLettered ? letter(index) : cell(name)));
   return h(
-    isLettered ? "div.confusion.dense" : "div.confusion",
+    classes.length > MOST_NAMED ? "div.confusion.dense" : "div.confusion",
     table("Confusion matrix", ["Actual ↓ Predicted →", ...titles], matrix.map(row)),
   );
 }

@@ -1,11 +1,12 @@
 // One version's report.
 
 import { pathOf, request } from "../service/calls.js";
+import { forecastCards } from "../forecast/report.js";
 import { bars, card, figures, largest, numeric, table } from "../kit/blocks.js";
 import { fill, h } from "../kit/dom.js";
 import { absent, awaiting, notes } from "../kit/feedback.js";
 import { cell, count, moment, number, percent, signed } from "../kit/format.js";
-import { errorOf, isImported, promotionNotes, quantileOf, targetsOf } from "../service/model.js";
+import { errorOf, headlineOf, isImported, promotionNotes, quantileOf, targetsOf, termName } from "../service/model.js";
 import { heldOut, worstRows } from "./held-out.js";
 import { spectrum } from "./spectrum.js";
 import { thresholdCard } from "./threshold.js";
@@ -13,7 +14,15 @@ import { validation } from "./validation.js";
 
 const BARS_SHOWN = 10;
 
-export function report(model, mayDiagnose, signal) {
+export const report = (model, mayDiagnose, signal) => [
+  headline(model),
+  notes([...promotionNotes(model), ...kindNotes(model), ...model.notes]),
+  model.forecast ? forecastCards(model, signal) : insight(model, mayDiagnose, signal),
+  settings(model),
+  lineage(model),
+];
+
+function insight(model, mayDiagnose, signal) {
   const diagnostics = mayDiagnose && request("GET", `${pathOf(model)}/diagnostics`, { signal });
   const diagnosed = (render) =>
     diagnostics ? awaiting(diagnostics, "Working it out", render) : absent("This needs a key with the `train` role.");
@@ -28,8 +37,6 @@ export function report(model, mayDiagnose, signal) {
       () => {},
     );
   return [
-    headline(model),
-    notes([...promotionNotes(model), ...kindNotes(model), ...model.notes]),
     byTarget(model.metrics?.targets),
     h(
       "div.pair",
@@ -56,8 +63,6 @@ export function report(model, mayDiagnose, signal) {
     ),
     blend(model),
     extras,
-    settings(model),
-    lineage(model),
   ];
 }
 
@@ -77,7 +82,7 @@ function kindNotes(model) {
 function headline(model) {
   const { metrics, rows, points, classes } = model;
   const size = ["Rows", number(rows), points < rows && `kept as ${count(points, "point")}`];
-  const error = errorOf(metrics);
+  const error = headlineOf(model);
   if (!error)
     return figures([
       ["Error", "Not measured", isImported(model) ? "It was imported." : "It was trained without validation."],
@@ -90,14 +95,16 @@ function headline(model) {
       error.text,
       h(error.value < error.baseline ? "span.good" : "span.bad", error.verdict),
     ],
-    ["Baseline", error.baselineText, classes ? "always the commonest class" : "always the mean"],
+    ["Baseline", error.baselineText, error.basis],
     classes
-      ? ["Accuracy", percent(metrics.accuracy), `among ${classes.length} classes`]
+      ? ["Accuracy", percent(metrics.accuracy), `an error rate of ${percent(metrics.error_rate)}`]
       : ["R²", number(metrics.r2, metrics.r2 > 0.999 ? 6 : 3), "share of the variance explained"],
-    metrics.auc != null && ["AUC", number(metrics.auc, 3), "0.5 is chance, and 1 perfect"],
-    metrics.log_loss != null && ["Log loss", number(metrics.log_loss, 3), "how far probabilities are off"],
-    !classes && ["Mean absolute error", number(metrics.mae), `baseline ${number(metrics.baseline_mae)}`],
-    latest && ["On the latest fifth", latest.text, "predicted from earlier rows"],
+    metrics.auc != null && ["AUC", number(metrics.auc, 3), "chance gets 0.5"],
+    metrics.log_loss != null && ["Log loss", number(metrics.log_loss, 3), "lower is better"],
+    model.forecast
+      ? ["RMSE", number(metrics.rmse)]
+      : !classes && ["Mean absolute error", number(metrics.mae), `baseline ${number(metrics.baseline_mae)}`],
+    latest && [`${latest.label} on the latest fifth`, latest.text, "predicted from earlier rows"],
     size,
   ]);
 }
@@ -138,8 +145,12 @@ function weights(model, { weights, intercept }) {
 
 function blend({ terms }) {
   if (!terms) return null;
-  const shares = terms.filter(({ weight }) => weight != null).map(({ name, weight }) => [name, weight]);
-  return card("Blend", "The prediction is a weighted average of these terms.", bars(shares, percent, 1));
+  const shares = terms.filter(({ weight }) => weight != null).map(({ name, weight }) => [termName(name), weight]);
+  return card(
+    "Blend",
+    "The model is a weighted average of these terms. The two plots above are of the learnt kernel.",
+    bars(shares, percent, 1),
+  );
 }
 
 const facts = (title, entries) =>

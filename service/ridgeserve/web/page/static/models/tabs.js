@@ -13,7 +13,11 @@ import { report } from "./report.js";
 export function versionTabs(model, listed, wanted, mayChange, signal) {
   const tabs = [
     ["report", "Report", () => report(model, mayChange, signal)],
-    ["monitor", "Monitor", () => [driftCards(model, signal), evaluationCards(model, mayChange, signal)]],
+    [
+      "monitor",
+      "Monitor",
+      () => [!model.forecast && driftCards(model, signal), evaluationCards(model, mayChange, signal)],
+    ],
     ["compare", "Compare", () => compareCard(model, listed, signal)],
     mayChange && ["append", "Add rows", () => appendCard(model, listed, signal)],
     mayChange &&

@@ -6,7 +6,7 @@ import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { number } from "../kit/format.js";
 import { MEASURES } from "../service/measures.js";
-import { CORRECTION, errorOf, kernelName } from "../service/model.js";
+import { CORRECTION, kernelName } from "../service/model.js";
 
 const MOST_RIVALS = 8;
 
@@ -33,14 +33,21 @@ const badness = (candidate, scoring) => (MEASURES[scoring].isRising ? -1 : 1) * 
 
 function besideHeadline({ cv: { best, scoring }, metrics, terms, settings }) {
   const { title, shown, format } = MEASURES[scoring];
-  const [own, headline] = [format(shown(best[scoring])), errorOf(metrics)];
+  const own = format(shown(best[scoring]));
   const start = `${title} of the chosen fit: ${own}.`;
-  if (terms) return `${start} That is the learnt kernel alone; the headline is of the whole blend.`;
+  const overall = metrics?.[scoring] == null ? null : format(shown(metrics[scoring]));
+  if (overall === own) return start;
   if (settings.transform === "log")
-    return `${start} That is on the logarithm's scale; the headline is in the target's units.`;
-  if (title !== headline.label) return `${start} Tuning went by this measure, and the headline gives another.`;
-  if (own === headline.text) return start;
-  return `${start} The headline has ${headline.text}, as it ${CORRECTION}.`;
+    return `${start} That is on the logarithm's scale, and the headline in the target's units.`;
+  if (!overall) return `${start} Tuning went by this measure, and the headline gives another.`;
+  const reasons = [
+    terms && "blends this fit with others",
+    metrics.optimism > 1 && CORRECTION,
+    scoring === "log_loss" && "has its probabilities calibrated",
+    settings.costs && "predicts at the threshold of its costs",
+  ].filter(Boolean);
+  const why = new Intl.ListFormat("en").format(reasons) || "pools the rows of all folds";
+  return `${start} The model has ${overall}, as it ${why}.`;
 }
 
 function shapeOf({ kernel, gamma, degree, nu }) {

@@ -6,7 +6,7 @@ import { dialog } from "../kit/dialog.js";
 import { DOUBLE_CLICK_MS, fill, h } from "../kit/dom.js";
 import { failure } from "../kit/feedback.js";
 import { count, moment, number } from "../kit/format.js";
-import { errorOf, recipeOf, targetsOf } from "../service/model.js";
+import { headlineOf, recipeOf, targetsOf } from "../service/model.js";
 
 /** `shown` is the version whose report is open. `look` asks the service what has changed. */
 export function versionsCard(versions, shown, mayChange, look) {
@@ -72,7 +72,7 @@ export function versionsCard(versions, shown, mayChange, look) {
   }
 
   function row(model) {
-    const error = errorOf(model.metrics);
+    const error = headlineOf(model);
     const { parent, tags } = model.lineage;
     const link = {
       id: `version-${model.version}`,

@@ -6,7 +6,7 @@ import { noModels } from "../kit/feedback.js";
 import { count, moment } from "../kit/format.js";
 import { mayTrain, modelPath, request } from "../service/calls.js";
 import { gone, listModels, versionMeant, watchModels, watchVersion } from "../service/catalogue.js";
-import { errorOf, quantileOf, recipeOf, targetsOf } from "../service/model.js";
+import { headlineOf, quantileOf, recipeOf, targetsOf } from "../service/model.js";
 import { versionTabs } from "./tabs.js";
 import { versionsCard } from "./versions.js";
 
@@ -50,7 +50,7 @@ function catalogue(models, mayChange, signal) {
 }
 
 function tile(model) {
-  const error = errorOf(model.metrics);
+  const error = headlineOf(model);
   return h(
     "a.card.stack.tile",
     { id: `model-${model.name}`, href: `#/models/${model.name}` },
@@ -73,10 +73,10 @@ function tile(model) {
 }
 
 const purpose = (model) => [
-  model.classes ? "Classifies " : "Predicts ",
+  model.classes ? "Classifies " : model.forecast ? "Forecasts " : "Predicts ",
   quantileOf(model) && `the ${quantileOf(model)} of `,
   h("strong", targetsOf(model).join(", ")),
-  ` from ${count(model.features.length, "column")}`,
+  model.forecast ? ` over ${model.settings.time}` : ` from ${count(model.features.length, "column")}`,
 ];
 
 async function oneModel(models, mayChange, signal, name, selector, tab) {

@@ -4,7 +4,7 @@ import { largest, numeric, signedBars } from "../kit/blocks.js";
 import { h } from "../kit/dom.js";
 import { absent } from "../kit/feedback.js";
 import { cell, number, numberWithin, signed } from "../kit/format.js";
-import { targetsOf } from "../service/model.js";
+import { targetsOf, termName } from "../service/model.js";
 import { rowsTable } from "../kit/rows.js";
 
 const COLUMNS_SHOWN = 7;
@@ -33,7 +33,7 @@ function neighbours(model, { points, intercept, rest, prediction, terms, link })
     ...(points[0].target == null
       ? []
       : [[model.classes ? title : numeric(title), (point) => [point.target].flat().map(cell).join(" · ")]]),
-    ...(terms ? [["Term", (point) => point.term]] : []),
+    ...(terms ? [["Term", (point) => termName(point.term)]] : []),
     [numeric("Contribution"), (point) => h("strong", signed(point.contribution))],
     [numeric("Similarity"), (point) => number(point.similarity, 3)],
     [numeric("α"), (point) => number(point.alpha, 3)],
@@ -46,7 +46,7 @@ function neighbours(model, { points, intercept, rest, prediction, terms, link })
       link === "log" ? ", the logarithm of the prediction." : ".",
       terms &&
         ` By term: ${Object.entries(terms)
-          .map(([name, part]) => `${name} ${signed(part)}`)
+          .map(([name, part]) => `${termName(name).toLowerCase()} ${signed(part)}`)
           .join(", ")}.`,
     ),
   ];

@@ -13,7 +13,7 @@ import { readScored } from "./scored.js";
 
 export function fileScoring(model, level, viewSignal) {
   const keep = checkbox("Copy the file's columns into the result", { checked: true });
-  const task = fileTask("Drop a table to score", viewSignal, score, keep);
+  const task = fileTask("Drop a table to score", viewSignal, score, { controls: keep });
   level?.addEventListener("change", task.run);
 
   async function score(file, { on_error, ...reading }, signal) {

@@ -3,7 +3,7 @@
 import { select } from "../kit/fields.js";
 import { roundPercent } from "../kit/format.js";
 
-const LEVELS = [0.8, 0.9, 0.95, 0.99];
+export const LEVELS = [0.8, 0.9, 0.95, 0.99];
 
 /** Null for a model that can have no interval. */
 export function intervalChooser(model) {

@@ -30,7 +30,10 @@ function values(model, reply, level) {
 function label(model, { predictions, classes, probabilities, scores }) {
   const byClass = (row) => classes.map((name, index) => [cell(name), row[index]]);
   const predicted = answer(model.target, cell(predictions[0]));
-  if (probabilities) return [predicted, bars(largest(byClass(probabilities[0]), CLASSES_SHOWN, "classes"), percent, 1)];
+  const rule =
+    model.threshold != null && h("small", `It says ${cell(model.positive)} from ${percent(model.threshold)} up.`);
+  if (probabilities)
+    return [predicted, bars(largest(byClass(probabilities[0]), CLASSES_SHOWN, "classes"), percent, 1), rule];
   const ranked = byClass(classes.length === 2 ? [-scores[0], scores[0]] : scores[0]).sort((a, b) => b[1] - a[1]);
   return [
     predicted,

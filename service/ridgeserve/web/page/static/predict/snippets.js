@@ -8,12 +8,13 @@ import { currentKey } from "../service/key.js";
 const SERVICE = new URL(".", location).href.replace(/\/$/, "");
 const COPIED_MS = 1500;
 
-export function snippets(reference) {
+/** `route` is the end of the path, and the client's method. `show` takes the row, if there is one, and the options. */
+export function snippets(reference, route) {
   const code = h("pre", { tabindex: 0, "aria-label": "The call" });
   const button = h("button.small", { onclick: copy, "aria-live": "polite" }, "Copy");
   let language = curl;
   let call;
-  const draw = () => call && fill(code, language(reference, ...call));
+  const draw = () => call && fill(code, language(reference, route, ...call));
   const languages = segmented(
     "Language",
     [
@@ -46,8 +47,8 @@ export function snippets(reference) {
       h("div.heading", languages, button),
       code,
     ),
-    show(rows, { interval }) {
-      call = [rows, interval];
+    show(row, options) {
+      call = [row, Object.entries(options).filter(([, value]) => value != null)];
       draw();
     },
   };
@@ -55,26 +56,27 @@ export function snippets(reference) {
 
 const forShell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-function curl(reference, [row], interval) {
-  const body = `{"rows": [${mapping(row, JSON.stringify)}]${interval ? `, "interval": ${interval}` : ""}}`;
+function curl(reference, route, row, options) {
+  const entries = [...(row ? [["rows", `[${mapping(row, JSON.stringify)}]`]] : []), ...options];
+  const body = `{${entries.map(([name, value]) => `"${name}": ${value}`).join(", ")}}`;
   const key = currentKey() ? ['-H "Authorization: Bearer $RIDGESERVE_KEY"'] : [];
   return [
-    `curl ${forShell(`${SERVICE}/models/${reference}/predict`)}`,
+    `curl ${forShell(`${SERVICE}/models/${reference}/${route}`)}`,
     ...key,
     "-H 'Content-Type: application/json'",
     `-d ${forShell(body)}`,
   ].join(" \\\n  ");
 }
 
-function python(reference, [row], interval) {
+function python(reference, route, row, options) {
   const literal = (value) =>
     value === null ? "None" : typeof value === "boolean" ? (value ? "True" : "False") : JSON.stringify(value);
   return [
     `${currentKey() ? "import os\n" : ""}from ridgeserve import Client\n`,
     `client = Client(${literal(SERVICE)}${currentKey() ? ', key=os.environ["RIDGESERVE_KEY"]' : ""})`,
-    `row = ${mapping(row, literal)}`,
-    `result = client.predict(${literal(reference)}, [row]${interval ? `, interval=${interval}` : ""})`,
-    `print(result.predictions${interval ? ", result.lower, result.upper" : ""})`,
+    ...(row ? [`row = ${mapping(row, literal)}`] : []),
+    `result = client.${route}(${[literal(reference), ...(row ? ["[row]"] : []), ...options.map((each) => each.join("="))].join(", ")})`,
+    `print(result.predictions${options.some(([name]) => name === "interval") ? ", result.lower, result.upper" : ""})`,
   ].join("\n");
 }
 

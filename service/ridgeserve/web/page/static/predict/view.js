@@ -1,5 +1,6 @@
 // Predict: one row from a form, or a whole file.
 
+import { forecasting } from "../forecast/predict.js";
 import { card, heading } from "../kit/blocks.js";
 import { fill, h, redraw, refresh } from "../kit/dom.js";
 import { absent, failure, loading, noModels, notes } from "../kit/feedback.js";
@@ -27,9 +28,12 @@ export async function view([name, selector], signal) {
   if (!version) return name ? gone(models, name, selector) : [heading("Predict"), noModels()];
   showChoices(models);
   const model = await request("GET", modelPath(name, version), { signal });
+  const reference = selector ? `${name}@${selector}` : name;
   return [
     heading("Predict", "Change a value, and the answer follows.", choosers),
-    oneRow(model, selector ? `${name}@${selector}` : name, intervalChooser(model), await mayTrain(), signal),
+    model.forecast
+      ? forecasting(model, reference, signal)
+      : oneRow(model, reference, intervalChooser(model), await mayTrain(), signal),
   ];
 }
 
@@ -54,7 +58,7 @@ function oneRow(model, reference, level, mayExplain, signal) {
   const path = pathOf(model);
   const answer = h("div.stack", { "aria-live": "polite" }, loading("Predicting"));
   const [effects, neighbours] = [h("div.stack"), h("div.stack")];
-  const code = snippets(reference);
+  const code = snippets(reference, "predict");
   const targets = model.classes ? [] : targetsOf(model);
   const output = targets.length > 1 ? select(targets, { onchange: () => update() }) : null;
 
@@ -63,7 +67,7 @@ function oneRow(model, reference, level, mayExplain, signal) {
     for (const box of [answer, effects, neighbours]) box.ariaBusy = true;
     try {
       const send = (options) => {
-        code.show(rows, options);
+        code.show(rows[0], options);
         return request("POST", `${path}/predict`, { json: { rows, ...options }, signal });
       };
       const { reply, interval, remarks } = await withInterval(level, send);

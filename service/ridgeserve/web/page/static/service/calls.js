@@ -56,8 +56,9 @@ function send(method, path, key, { json, body, accept, headers = {}, signal, onU
 
 function refusal(status, text) {
   try {
-    const { code, message } = JSON.parse(text).error;
-    return new ServiceError(status, code, message);
+    const reply = JSON.parse(text);
+    // A job that has already failed is given with its error's status.
+    return Object.assign(new ServiceError(status, reply.error.code, reply.error.message), { job: reply.id && reply });
   } catch {
     return new ServiceError(
       status,

@@ -1,6 +1,6 @@
 // A model in a few words, as several views give it.
 
-import { capitalised, number, percent, roundPercent } from "../kit/format.js";
+import { capitalised, count, number, percent, roundPercent, sum } from "../kit/format.js";
 
 const METHODS = {
   ridge: "Ridge",
@@ -20,13 +20,17 @@ export const rmseOf = ({ metrics }, target) => (metrics?.targets?.[target] ?? me
 
 export const methodName = (method) => METHODS[method] ?? capitalised(method);
 
+const TERMS = { learnt: "Learnt kernel", forest: "Forest", gain: "Gain kernel" };
+
+export const termName = (name) => TERMS[name] ?? capitalised(name);
+
 /** What a model predicts in place of the mean, such as "90% quantile". */
 export function quantileOf({ settings: { method, quantile = 0.5 } }) {
   return method === "absolute" && (quantile === 0.5 ? "median" : `${roundPercent(quantile)} quantile`);
 }
 
 // Of a bare expansion, the method is not known.
-export const isImported = (model) => model.imported || !model.settings.method;
+export const isImported = (model) => model.imported || !(model.settings.method || model.forecast);
 
 export const kernelName = (kernel) => KERNELS[kernel] ?? kernel;
 
@@ -34,13 +38,13 @@ export function recipeOf(model) {
   const { method, kernel, lambda, solver } = model.settings;
   return [
     isImported(model) && "Imported",
+    model.forecast && `Forecaster · ${count(model.forecast.horizon, "step")} of ${model.forecast.step}`,
     method && methodName(method),
     quantileOf(model),
-    `${kernelName(kernel)} kernel`,
-    model.terms && "blended",
+    model.terms ? `blend of ${model.terms.length}` : kernel && `${kernelName(kernel)} kernel`,
     model.settings.transform === "log" && "log target",
     solver === "nystrom" && "Nyström",
-    lambda != null && `λ = ${number(lambda, 3)}`,
+    lambda != null && !model.terms && `λ = ${number(lambda, 3)}`,
   ]
     .filter(Boolean)
     .join(" · ");
@@ -57,24 +61,28 @@ export const promotionNotes = ({ promotion }) =>
       ]
     : [];
 
-/** The figure by which models are compared, beside that of always giving the mean or the commonest class. */
+/** The error beside that of always giving the mean or the commonest class. */
 export function errorOf(metrics) {
   if (!metrics) return null;
-  const [label, value, baseline, format] =
-    metrics.rmse == null
-      ? ["Error rate", metrics.error_rate, metrics.baseline_error_rate, percent]
-      : ["RMSE", metrics.rmse, metrics.baseline_rmse, number];
-  return {
-    label,
-    value,
-    baseline,
-    format,
-    text: format(value),
-    baselineText: format(baseline),
-    verdict: verdict(value, baseline),
-  };
+  return metrics.rmse == null
+    ? beside("Error rate", metrics.error_rate, metrics.baseline_error_rate, percent, "always the commonest class")
+    : beside("RMSE", metrics.rmse, metrics.baseline_rmse, number, "always the mean");
 }
 
-function verdict(value, baseline) {
-  return value < baseline ? `${percent(1 - value / baseline)} below the baseline` : "no better than the baseline";
+/** The figure by which a model is judged. One with `costs` makes more mistakes on purpose, so it goes by their cost. */
+export function headlineOf({ metrics, settings: { costs }, classes, positive, forecast }) {
+  if (forecast && metrics) return beside("MAE", metrics.mae, forecast.seasonal_naive_mae, number, "repeating the past");
+  if (!costs || !metrics?.confusion) return errorOf(metrics);
+  const place = classes.indexOf(positive);
+  const [wanted, others] = [metrics.confusion[place], metrics.confusion[1 - place]];
+  const cost = costs[0] * others[place] + costs[1] * wanted[1 - place];
+  const baseline = Math.min(costs[0] * sum(others), costs[1] * sum(wanted));
+  const rows = sum(wanted) + sum(others);
+  return beside("Mean cost", cost / rows, baseline / rows, number, "always the cheaper class");
+}
+
+function beside(label, value, baseline, format, basis) {
+  const verdict =
+    value < baseline ? `${percent(1 - value / baseline)} below the baseline` : "no better than the baseline";
+  return { label, value, baseline, format, basis, text: format(value), baselineText: format(baseline), verdict };
 }

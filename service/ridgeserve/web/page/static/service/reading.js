@@ -48,10 +48,10 @@ export function whenChosen(viewSignal, work) {
 }
 
 /** A drop zone, the reading options and `controls`, above what `work(file, settings, signal)` makes of them. */
-export function fileTask(title, viewSignal, work, ...controls) {
+export function fileTask(title, viewSignal, work, { controls, maySkip = true } = {}) {
   const { outcome, choose, run } = whenChosen(viewSignal, (file, signal) => work(file, filledIn(options), signal));
   const skip = checkbox(["Skip rows that cannot be used ", h("code", "on_error")], { name: "on_error", value: "skip" });
-  const options = h("div.stack.close", { onchange: run }, controls, skip, readingOptions());
+  const options = h("div.stack.close", { onchange: run }, controls, maySkip && skip, readingOptions());
   return { nodes: [dropZone(title, choose), options, outcome], run };
 }
 

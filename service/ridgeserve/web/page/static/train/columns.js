@@ -163,7 +163,7 @@ export function columnChooser(suggestedTarget, onTargets) {
     // A column that training would leave out is kept only if `features` lists it.
     const choice = inputs.some((column) => column.left_out)
       ? { features: names(inputs) }
-      : { ignore: names(having("out")) };
+      : { ignore: names(having("out")).filter((name) => !reserved.includes(name)) };
     return { target: names(targets()), categorical: names(having("category")), ...choice };
   }
 

@@ -5,7 +5,7 @@ import { DOUBLE_CLICK_MS, fill, h } from "../kit/dom.js";
 import { checkbox, field, select } from "../kit/fields.js";
 import { stem } from "../kit/files.js";
 import { cell, count } from "../kit/format.js";
-import { AUTOMATIC, choice, filledIn, pair, setting } from "../kit/settings.js";
+import { AUTOMATIC, choice, columnChoice, filledIn, pair, setting } from "../kit/settings.js";
 import { pause } from "../service/calls.js";
 import { targetsOf } from "../service/model.js";
 import { columnChooser } from "./columns.js";
@@ -13,6 +13,7 @@ import { moreSettings } from "./settings.js";
 
 const MOST_CLASSES_PROPOSED = 10;
 const FEWEST_ROWS_A_CLASS = 3;
+const FOR_FORECASTS = ["transform", "bounds", "tags"];
 const EFFORTS = [
   ["", "Normal"],
   ["fast", "Fast"],
@@ -24,25 +25,34 @@ export function trainingForm(fileName, suggestedTarget, settings, onTrain) {
   const name = nameField(modelName(fileName));
   const task = taskField();
   const columns = columnChooser(suggestedTarget, task.showTargets);
+  const forecast = forecastFields((isOn) => {
+    task.element.hidden = isOn;
+    for (const each of more.querySelectorAll(".field"))
+      each.hidden = isOn && !FOR_FORECASTS.includes(each.querySelector("[name]").name);
+  });
   const button = h("button.primary", "Train");
   const onsubmit = async (event) => {
     event.preventDefault();
     const chosen = filledIn(form);
+    const reserved = chosen.horizon ? [chosen.time, chosen.series] : [chosen.weights, chosen.groups];
     button.disabled = true;
-    const training = onTrain(name.input.value, { ...chosen, ...columns.settings([chosen.weights, chosen.groups]) });
+    const training = onTrain(name.input.value, { ...chosen, ...columns.settings(reserved) });
     await Promise.all([training, pause(DOUBLE_CLICK_MS)]);
     button.disabled = false;
   };
   const form = h(
     "form.stack",
     { onsubmit, onchange: ({ target }) => target.name === "method" && task.showMethod(target.value) },
-    field("Column to predict", columns.targetSelect, [h("code", "target"), " ", columns.targetHint]),
+    field("Column to predict", columns.targetSelect, columns.targetHint, h("code", "target")),
+    forecast.element,
     task.element,
     name.element,
     choice("Effort", "effort", EFFORTS, "Trades time for accuracy."),
     button,
   );
-  button.before(moreSettings(settings.filter((each) => !form.elements[each.name])));
+  // Outside a forecast, `time` orders the folds.
+  const more = moreSettings(settings.filter((each) => each.name === "time" || !form.elements[each.name]));
+  button.before(more);
 
   function show(preview) {
     const names = preview.columns.map((column) => column.name);
@@ -55,11 +65,30 @@ export function trainingForm(fileName, suggestedTarget, settings, onTrain) {
       );
       control.value = value;
     }
+    forecast.show(preview);
     task.showRows(preview.rows);
     columns.show(preview);
   }
 
   return { element: card("Model", null, form), columns: columns.element, show, showModels: name.showModels };
+}
+
+function forecastFields(onToggle) {
+  const fields = h(
+    "div.fields",
+    { hidden: true },
+    columnChoice("Time column", "time"),
+    setting("Steps ahead", h("input", { name: "horizon", value: 12, inputmode: "numeric", required: true })),
+    columnChoice("Series", "series", "If there are several"),
+  );
+  const onchange = ({ target }) => {
+    fields.hidden = !target.checked;
+    fields.querySelector("input").required = target.checked;
+    onToggle(target.checked);
+  };
+  const show = ({ columns }) =>
+    (fields.querySelector("select").value ||= columns.find(({ type }) => type === "date")?.name ?? "");
+  return { element: [checkbox("Forecast it over time", { onchange }), fields], show };
 }
 
 /** Proposes classification for numbers that look like classes, until the user has chosen for that target. */
@@ -85,7 +114,7 @@ function taskField() {
   }
 
   return {
-    element: [setting("Task", control, hint), classes.element],
+    element: h("div.stack", setting("Task", control, hint), classes.element),
     showRows: (amount) => (rows = amount),
     showTargets: (columns) => show((targets = columns)),
     showMethod: (name) => show((method = name)),

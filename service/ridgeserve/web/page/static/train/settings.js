@@ -3,7 +3,7 @@
 import { h } from "../kit/dom.js";
 import { prose } from "../kit/feedback.js";
 import { capitalised } from "../kit/format.js";
-import { choice, pair, text, values } from "../kit/settings.js";
+import { columnChoice, choice, pair, text, values } from "../kit/settings.js";
 import { request } from "../service/calls.js";
 import { MEASURES } from "../service/measures.js";
 import { kernelName, methodName } from "../service/model.js";
@@ -34,7 +34,6 @@ export async function trainingSettings(signal) {
   return described.filter((parameter) => parameter.in === "query" && !LEFT_OUT.includes(parameter.name));
 }
 
-/** A control with `data-columns` is a choice among the table's columns, which the form fills in. */
 export function moreSettings(settings) {
   const usual = Object.entries(USUAL)
     .filter(([name]) => settings.some((each) => each.name === name))
@@ -58,11 +57,7 @@ export function moreSettings(settings) {
 
 function control({ name, schema }, { title, hint, blank = "Automatic", label = String, hidden = [], isColumn, ends }) {
   if (ends) return pair(title, name, ends, hint);
-  if (isColumn) {
-    const field = choice(title, name, [], hint);
-    field.querySelector("select").toggleAttribute("data-columns");
-    return field;
-  }
+  if (isColumn) return columnChoice(title, name, hint);
   const kinds = alternatives(schema);
   const words = kinds.some(({ type }) => type === "boolean")
     ? ["true", "false"]
