@@ -12,6 +12,8 @@ import platformdirs
 from ridgeserve.errors import UnusableError
 from ridgeserve.resources import usable_cores
 
+# The `source_root` of a command that opens the store itself, and so reads whatever its user may.
+ANY_SOURCE = "*"
 _HOST = r"(?:[a-z0-9._-]+|\[[0-9a-f:.]+])(?::\d+)?"
 _LISTS = {
     "allowed_hosts": (_HOST, "models.example.com"),
@@ -86,6 +88,9 @@ class Config:
     max_job_seconds: float = field(default=21_600.0, metadata=_about("The longest that one job may run.", 0.1))
     scheduler: str | None = field(
         default=None, metadata=_about("The address of a Dask scheduler, to spread fits over its workers.")
+    )
+    source_root: str | None = field(
+        default=None, metadata=_about("The folder or s3://bucket/prefix whose files a job may name as its `source`.")
     )
 
     def __post_init__(self) -> None:

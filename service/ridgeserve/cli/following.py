@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 
-def run_job(session: Session, path: tuple[str, ...], data: "Upload", settings: dict[str, Any]) -> Json:
+def run_job(session: Session, path: tuple[str, ...], data: "Upload | None", settings: dict[str, Any]) -> Json:
     """The job once it has succeeded. Ctrl-C or SIGTERM cancels it."""
     if session.local is not None:
         return _run_here(session, session.local, path, data, settings)
@@ -30,7 +30,7 @@ def run_job(session: Session, path: tuple[str, ...], data: "Upload", settings: d
 
 
 def _run_here(
-    session: Session, config: Config, path: tuple[str, ...], data: "Upload", settings: dict[str, Any]
+    session: Session, config: Config, path: tuple[str, ...], data: "Upload | None", settings: dict[str, Any]
 ) -> Json:
     """If a running service claims the job first, this worker has nothing to do."""
     from ridgeserve.worker.parent import Worker
@@ -48,7 +48,7 @@ def _run_here(
         return _follow(session, job, step)
 
 
-def _submit(session: Session, path: tuple[str, ...], data: "Upload", settings: dict[str, Any]) -> Json:
+def _submit(session: Session, path: tuple[str, ...], data: "Upload | None", settings: dict[str, Any]) -> Json:
     from ridgeserve.client.following import submit
     from ridgeserve.client.progress import progress_bar
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from ridgeserve.cli import output
 from ridgeserve.cli.config_flags import NOT_LISTENING, config_flags, take_config
 from ridgeserve.cli.output import Json
-from ridgeserve.config import Config
+from ridgeserve.config import ANY_SOURCE, Config
 
 if TYPE_CHECKING:
     from ridgeserve.client.connection import Connection
@@ -50,7 +50,9 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
         else:
             from ridgeserve.web.app import create_app
 
-            session = Session(Connection.to_app(create_app(config, trusted=True)), config, as_json)
+            session = Session(
+                Connection.to_app(create_app(replace(config, source_root=ANY_SOURCE), trusted=True)), config, as_json
+            )
         click.get_current_context().call_on_close(session.api.close)
         command(session, **arguments)
 

@@ -66,26 +66,29 @@ class Client:
     def close(self) -> None:
         self._api.close()
 
-    def train(self, name: str, data: Any, y: Any = None, **settings: Any) -> Model:
-        """Train a new version and wait for it. Name a `target` column, or give `y`. Ctrl-C cancels the job."""
+    def train(self, name: str, data: Any = None, y: Any = None, **settings: Any) -> Model:
+        """Train a new version and wait for it. Name a `target` column, or give `y`. Ctrl-C cancels the job.
+
+        In the place of `data`, `source` names a file, folder or S3 prefix under the service's --source-root.
+        """
         return self._typed(self._run(self.start_train(name, data, y, **settings)), Model)
 
     def append(self, ref: str, data: Any, y: Any = None, **options: Any) -> Model:
         """Train a new version on a version's rows and these, and wait for it. Options include `promote` and `tags`."""
         return self._typed(self._run(self.start_append(ref, data, y, **options)), Model)
 
-    def cv(self, data: Any, y: Any = None, **settings: Any) -> CvReport:
+    def cv(self, data: Any = None, y: Any = None, **settings: Any) -> CvReport:
         """Score candidate settings by cross-validation, and store no model."""
         return self._typed(self._run(self.start_cv(data, y, **settings)), CvReport)
 
-    def start_train(self, name: str, data: Any, y: Any = None, **settings: Any) -> Job:
+    def start_train(self, name: str, data: Any = None, y: Any = None, **settings: Any) -> Job:
         """Queue a training job and return at once. A repeat with the same `idempotency_key` gives the same job."""
         return self._start(("models", name, "train"), data, y, settings)
 
     def start_append(self, ref: str, data: Any, y: Any = None, **options: Any) -> Job:
         return self._start(("models", ref, "append"), data, y, options)
 
-    def start_cv(self, data: Any, y: Any = None, **settings: Any) -> Job:
+    def start_cv(self, data: Any = None, y: Any = None, **settings: Any) -> Job:
         return self._start(("cv",), data, y, settings)
 
     def wait(self, job: Job | str, timeout: float | None = None) -> Model | CvReport:

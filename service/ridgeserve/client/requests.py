@@ -16,7 +16,9 @@ _MAY_BE_EMPTY = ("features", "ignore", "categorical", "missing", "keep", "tags")
 def table_request(data: Any, y: Any, settings: Json, *, trains: bool = False) -> Iterator[tuple[Query, Body]]:
     settings = _spelt_for_service(settings, y)
     y = None if isinstance(y, str) else y
-    if is_file(data):
+    if data is None and settings.get("source") is not None:
+        data, settings = {}, settings | {"source": str(settings["source"])}
+    elif is_file(data):
         for name, value in {
             "target": y,
             **{name: settings.get(name) for name in ("weights", "groups", "time")},

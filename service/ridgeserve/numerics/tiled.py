@@ -5,7 +5,10 @@ AVX-512 and two threads that overflows from about 15,600 columns, and so do `pot
 which call it. `pstrf` and `sytrd` pass it only thin panels, and `trtri` does not use it.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 from scipy.linalg import get_blas_funcs, get_lapack_funcs, lapack
 
@@ -65,7 +68,7 @@ def inverse(factor: Floats) -> Floats:
     return squared(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
 
 
-def add_products(sums: Floats, values: Floats) -> None:
+def add_products(sums: Floats, values: NDArray[Any]) -> None:
     """Adds valuesᵀ values to the lower triangle of `sums`."""
     if len(sums) <= MOST_WHOLE:
         get_blas_funcs("syrk", (sums,))(1.0, values, 1.0, sums, trans=True, lower=True, overwrite_c=True)

@@ -141,7 +141,14 @@ _Tags = Annotated[
 ]
 
 
-class TrainOptions(Spec, kw_only=True, frozen=True, omit_defaults=True):
+class JobOptions(Spec, kw_only=True, frozen=True, omit_defaults=True):
+    source: Annotated[
+        Annotated[str, Meta(min_length=1, max_length=1_000)] | None,
+        _about("In place of a body: a file, folder or S3 prefix under the service's --source-root."),
+    ] = None
+
+
+class TrainOptions(JobOptions, kw_only=True, frozen=True, omit_defaults=True):
     """With those that concern the version, and not the model in it."""
 
     promote: _Promote = None

@@ -43,22 +43,28 @@ MOST_KEPT_BYTES = 2**31
 
 
 class Size(NamedTuple):
+    """`streamed` counts the rows of the table that these `rows` are a sample of."""
+
     rows: int
     levels: tuple[int, ...]
     outputs: int
+    streamed: int = 0
 
 
 def sized(plan: Plan, size: Size, limit: int) -> tuple[Plan, list[Note]]:
     """The plan with its solver settled. A fit that would be killed for its memory, `limit` bytes, is refused."""
     spec, fits = plan.spec, _bytes(plan, size) <= limit
-    asked = spec.solver == "nystrom" or spec.centers is not None
+    asked = spec.solver == "nystrom" or spec.centers is not None or size.streamed > 0
     may_move = spec.solver == "auto" and nystrom_obstacle(spec, plan.shapes) is None
     if not asked and not (may_move and (not fits or size.rows > _most_exact_rows(plan, size))):
         if not fits:
             raise _exact_refusal(plan, size, limit)
         return plan, []
 
-    wanted = min(spec.centers or _usual_centers(plan, size.rows), size.rows)
+    wanted = min(spec.centers or _usual_centers(plan, size.streamed or size.rows), size.rows)
+    if size.streamed and (wanted := min(wanted, size.rows // 2)) < (spec.centers or 1):
+        message = f"This table is streamed, and its sample has rows for {size.rows // 2:,} `centers`. Give no more."
+        raise UnusableError("invalid_setting", message)
     count = _most(wanted, lambda count: _bytes(_with_centers(plan, size, count), size) <= limit)
     if count < (wanted if spec.centers else min(wanted, FEWEST_USEFUL_CENTERS)):
         least = _with_centers(plan, size, wanted if spec.centers else min(wanted, FEWEST_USEFUL_CENTERS))

@@ -43,7 +43,9 @@ def read_payload(
     return payload, settings_of(kind, texts, payload.settings)
 
 
-def read_table_request(request: Request, *, may_be_one_row: bool = False) -> tuple[Body, Texts]:
+def read_table_request(
+    request: Request, *, may_be_one_row: bool = False, may_be_empty: bool = False
+) -> tuple[Body, Texts]:
     """The table, from the body or from a form's one file, and the settings that came as text."""
     texts = query_texts(request)
     content_type = request.environ.get("CONTENT_TYPE", "").lower()
@@ -60,7 +62,7 @@ def read_table_request(request: Request, *, may_be_one_row: bool = False) -> tup
             if given := [value for value in values if value]:
                 texts.setdefault(name, []).extend(given)
         body = _spooled(request, uploads[0].stream)
-    if isinstance(body, bytes) and not body.startswith(b"{"):
+    if isinstance(body, bytes) and not body.startswith(b"{") and (body or not may_be_empty):
         _check_small_body(body, content_type)
         if is_typed_line(request, body) and not (may_be_one_row and _NUMBERS.fullmatch(body)):
             raise UnreadableError("one_line_body", f"The body is a single line. {SENDING_A_FILE}")

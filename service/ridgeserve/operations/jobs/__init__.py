@@ -13,10 +13,11 @@ from ridgeserve.notes import Note
 from ridgeserve.operations.catalog import get_model
 from ridgeserve.operations.payloads import Body, Upload
 from ridgeserve.operations.references import checked_name
+from ridgeserve.operations.sources import locate
 from ridgeserve.operations.storage import translated
 from ridgeserve.settings.parsing import parse
 from ridgeserve.settings.plan import Outline, make_plan
-from ridgeserve.settings.spec import MAX_CANDIDATES, AppendOptions, Spec, TrainOptions, parse_spec
+from ridgeserve.settings.spec import MAX_CANDIDATES, AppendOptions, JobOptions, Spec, TrainOptions, parse_spec
 from ridgeserve_store import Job as StoredJob
 from ridgeserve_store import Store
 
@@ -79,6 +80,7 @@ def submit(
     max_queued: int | None = None,
     max_candidates: int = MAX_CANDIDATES,
     append: bool = False,
+    source_root: str | None = None,
 ) -> StoredJob:
     """Queue a training job, or with no `model` a cross-validation, unless its settings are already known to fail.
 
@@ -87,6 +89,8 @@ def submit(
     request: dict[str, Any] = {"form": upload.form}
     settings = msgspec.to_builtins(parse(options_for(model, append), upload.settings))
     request |= {name: settings.pop(name) for name in ("promote", "tags") if name in settings}
+    if "source" in settings:
+        request["source"] = msgspec.to_builtins(locate(settings.pop("source"), source_root))
     if model is not None and append:
         request["append"], model = model, get_model(store, model).name
     else:
@@ -116,7 +120,7 @@ def submit(
 
 
 def options_for(model: str | None, append: bool) -> type[msgspec.Struct]:
-    return Spec if model is None else AppendOptions if append else TrainOptions
+    return JobOptions if model is None else AppendOptions if append else TrainOptions
 
 
 def _check_plan(spec: Spec, upload: Upload, model: str | None, max_candidates: int) -> None:

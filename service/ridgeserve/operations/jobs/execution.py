@@ -1,7 +1,7 @@
 """What a job's process does. It reads and writes blobs, and leaves the database to the worker."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,15 +14,20 @@ from ridgeserve.model import artifact
 from ridgeserve.notes import Note
 from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
 from ridgeserve.operations.catalog import Decision, Kept, Lineage, compared, stored_info
-from ridgeserve.operations.jobs.kept import joined_table, load_model, part_from_model, read_part
+from ridgeserve.operations.jobs.kept import joined_table, load_model, part_from_model
 from ridgeserve.operations.jobs.promotion import check_against_serving, contest
+from ridgeserve.operations.jobs.reading import reading
 from ridgeserve.operations.storage import open_blobs, translated
 from ridgeserve.progress import Progress, within
+from ridgeserve.resources import usable_memory
+from ridgeserve.settings.spec import parse_spec
 from ridgeserve.training import cross_validate, train
 from ridgeserve_store import Blob, Corrupt, Job, Part
 
 # On small matrices BLAS threads gain little, and on a busy machine they mostly wait for each other.
 MOST_ROWS_ON_ONE_THREAD = 2_000
+# Of a job's progress, for drawing the sample.
+STREAM_SHARE = 0.1
 
 
 class Task(NamedTuple):
@@ -51,10 +56,14 @@ def execute(task: Task, progress: Progress) -> Outcome:
     assert job.upload is not None
     own = [Part(job.upload, {name: job.request[name] for name in ("form", "settings")})]
     inherited, parent, promotion = task.parent.parts if task.parent else [], None, None
-    with _workers(config.scheduler) as workers, translated():
+    sha256, stream = job.upload.sha256, None
+    with _workers(config.scheduler) as workers, translated(), ExitStack() as stack:
         progress("reading", 0.0)
         if task.parent is None:
-            table, spec = read_part(blobs, own[0])
+            spec = parse_spec(job.request["settings"])
+            read = reading(job, spec, blobs, memory or usable_memory(), workers, within(progress, 0, STREAM_SHARE))
+            table, own, sha256, stream = stack.enter_context(read)
+            progress = within(progress, STREAM_SHARE, 1) if stream else progress
         else:
             with _parent_at_hand(task.parent):
                 parent = load_model(blobs, task.parent)
@@ -62,18 +71,20 @@ def execute(task: Task, progress: Progress) -> Outcome:
                 table, spec = joined_table(blobs, parent, [*inherited, *own])
         with threadpool_limits(1 if table.n_rows <= MOST_ROWS_ON_ONE_THREAD else None):
             if job.kind == "cv":
-                return Outcome(msgspec.to_builtins(cross_validate(table, spec, progress, memory, workers)))
+                report = cross_validate(table, spec, progress, memory, workers)
+                report.notes += [stream.sampled_note()] if stream else []
+                return Outcome(msgspec.to_builtins(report))
             fit = partial(train, spec=spec, memory=memory, workers=workers, parent=parent)
             share = 0.5 if job.request.get("promote") and serving else 1.0
-            model = compared(fit(table, progress=within(progress, 0, share)), serving)
+            model = compared(fit(table, progress=within(progress, 0, share), stream=stream), serving)
             model.info.notes += task.notes
-            if serving and [part.blob.sha256 for part in serving.parts] != [job.upload.sha256]:
+            if serving and own and [part.blob.sha256 for part in serving.parts] != [part.blob.sha256 for part in own]:
                 check_against_serving(blobs, serving, table, model)
             if job.request.get("promote"):
                 trial = partial(fit, progress=within(progress, share, 0.98))
-                promotion = contest(blobs, serving, table, spec, model, trial)
+                promotion = contest(blobs, serving, stream.sample.renumbered() if stream else table, spec, model, trial)
         progress("saving", 0.98)
-        lineage = Lineage.new(job.upload.sha256, task.parent and task.parent.version, job.request.get("tags") or [])
+        lineage = Lineage.new(sha256, task.parent and task.parent.version, job.request.get("tags") or [])
         blob = blobs.write(lambda file: artifact.dump(model, file))
     return Outcome(stored_info(model, lineage), blob, inherited, own, promotion)
 

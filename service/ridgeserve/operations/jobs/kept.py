@@ -60,8 +60,8 @@ def _held_rows(model: Model, version: int) -> list[dict[str, Any]]:
 def _not_kept(version: int, what: str) -> UnusableError:
     return UnusableError(
         "table_not_kept",
-        f"Version {version} does not hold {what}, as it was imported or made by release 0.1.0. Train it once more on "
-        "the whole table, which is then kept.",
+        f"Version {version} does not hold {what}, as it was streamed, imported or made by release 0.1.0. Train it once "
+        "more on the whole table, which is kept unless it is streamed.",
     )
 
 

@@ -1,6 +1,6 @@
 """Cells held by Arrow, so that a large file needs no Python object for each."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ridgeserve.arrays import Floats, Indices, Mask
-from ridgeserve.tables.cells import Cells, Distinct, json_safe
+from ridgeserve.tables.cells import Cells, Distinct, ValueCells, json_safe
 
 _PROBE_ROWS = 100
 
@@ -48,6 +48,13 @@ class ArrowCells(Cells):
         encoded = _joined(self._array).dictionary_encode(null_encoding="encode")
         values = [json_safe(cell) for cell in encoded.dictionary.to_pylist()]
         return Distinct(values, to_numpy(encoded.indices).astype(np.intp))
+
+
+def concatenated(pieces: Sequence[Cells]) -> Cells:
+    arrays = [piece._array for piece in pieces if isinstance(piece, ArrowCells)]
+    if len(arrays) == len(pieces) and len({array.type for array in arrays}) == 1:
+        return ArrowCells(pa.chunked_array([chunk for array in arrays for chunk in array.chunks], arrays[0].type))
+    return ValueCells([cell for piece in pieces for cell in piece.given()])
 
 
 def _parse(text: Any, decimal: str | None, blanks: Collection[str]) -> Floats | None:

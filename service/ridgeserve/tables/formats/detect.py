@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
@@ -27,7 +28,9 @@ _CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 _JSON_LINES = re.compile(r'\s*\{\s*["}]')
 _JSON_ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
 _WRAPPED_JSON = re.compile(r'(?:\s*+(?:```|//|/\*|#).*\n)++\s*(\[\s*\[|\[?\s*\{\s*")')
+_PARQUET, _WORKBOOK = (b"PAR1\x15", b"PAR1\x19"), (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEAD = 4096
+_CELL_BYTES = 9
 
 
 def read_file(source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = ()) -> Table:
@@ -39,28 +42,51 @@ def read_file(source: bytes | BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, 
 
 
 def read_parts(
-    file: BinaryIO, options: ReadOptions = DEFAULT_OPTIONS, *, known: Sequence[str] = (), rows: int = 50_000
+    file: BinaryIO,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    known: Sequence[str] = (),
+    rows: int = 50_000,
+    groups: range | None = None,
 ) -> Iterator[Table]:
     """The table that `read_file` gives, as one or more parts of at most `rows` rows. The first has the notes.
 
     Text is checked to its end before the first part comes. A workbook or one JSON object comes whole.
     Encode the parts in order: one that spells a column's numbers or dates unlike those before it is refused.
+    `groups` are the row groups to read of a Parquet file.
     """
-    return in_order(_read(file, options, known, rows))
+    return in_order(_read(file, options, known, rows, groups))
+
+
+def outline(file: BinaryIO) -> tuple[list[int], int]:
+    """Quickly and roughly: the rows in each row group or the lines of a text, and the columns.
+
+    A workbook or a JSON array has no rows to count without reading it.
+    """
+    with _expanded(file) as plain:
+        head = _head(plain)
+        if head.startswith(_PARQUET):
+            from ridgeserve.tables.formats.parquet import row_groups
+
+            return row_groups(plain)
+        if head.startswith(_WORKBOOK) or _JSON_ARRAY.match(head.decode("utf-8-sig", "replace")):
+            return [0], 1
+        lines = sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in iter(partial(plain.read, CHUNK_BYTES), b""))
+        return [lines], plain.tell() // (_CELL_BYTES * lines + 1) + 1
 
 
 def _read(
-    source: BinaryIO, options: ReadOptions, known: Sequence[str], rows: int | None
+    source: BinaryIO, options: ReadOptions, known: Sequence[str], rows: int | None, groups: range | None = None
 ) -> Generator[Table, None, None]:
     check_options(options)
     with _expanded(source) as file:
         head = _head(file)
         # The readers are imported when needed, as a worker that only sees JSON should not pay for Arrow.
-        if head.startswith((b"PAR1\x15", b"PAR1\x19")):
+        if head.startswith(_PARQUET):
             from ridgeserve.tables.formats.parquet import read_parquet
 
-            yield from read_parquet(file, options, rows)
-        elif head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            yield from read_parquet(file, options, rows, groups)
+        elif head.startswith(_WORKBOOK):
             from ridgeserve.tables.formats.workbook import read_workbook
 
             yield read_workbook(file.read(), options, known)

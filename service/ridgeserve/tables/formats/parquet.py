@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -25,10 +25,23 @@ _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
-def read_parquet(file: BinaryIO, options: ReadOptions, rows: int | None) -> Iterator[Table]:
-    try:
-        for index, arrow in enumerate(_load(file, rows)):
+def read_parquet(file: BinaryIO, options: ReadOptions, rows: int | None, groups: range | None) -> Iterator[Table]:
+    with _unless_damaged():
+        for index, arrow in enumerate(_load(file, rows, groups)):
             yield _table(arrow, options, first=index == 0)
+
+
+def row_groups(file: BinaryIO) -> tuple[list[int], int]:
+    """The rows in each, and the number of columns."""
+    with _unless_damaged():
+        metadata = pq.read_metadata(file)
+    return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)], metadata.num_columns
+
+
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    try:
+        yield
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -37,14 +50,14 @@ def read_parquet(file: BinaryIO, options: ReadOptions, rows: int | None) -> Iter
         ) from None
 
 
-def _load(source: BinaryIO, rows: int | None) -> Iterator[Any]:
+def _load(source: BinaryIO, rows: int | None, wanted: range | None) -> Iterator[Any]:
     file = pq.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
     metadata = file.metadata
-    check_shape(metadata.num_rows, metadata.num_columns, in_parts=rows is not None)
-    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    check_expanded(sum(group.total_byte_size for group in groups))
-    sizes = [_most_bytes(source, metadata, index) for index in range(len(groups))]
-    if sum(sizes) > limits.current().expanded_bytes:
+    groups = {index: metadata.row_group(index) for index in wanted or range(metadata.num_row_groups)}
+    check_shape(sum(group.num_rows for group in groups.values()), metadata.num_columns, in_parts=rows is not None)
+    check_expanded(sum(group.total_byte_size for group in groups.values()))
+    sizes = {index: _most_bytes(source, metadata, index) for index in groups}
+    if sum(sizes.values()) > limits.current().expanded_bytes:
         # It may be too large, which is better found out without keeping what has been read.
         for _ in _batches(file, sizes):
             pass
@@ -64,10 +77,10 @@ def _load(source: BinaryIO, rows: int | None) -> Iterator[Any]:
     yield pa.Table.from_batches(batches) if batches else file.schema_arrow.empty_table()
 
 
-def _batches(file: Any, sizes: list[int]) -> Iterator[tuple[Any, int]]:
+def _batches(file: Any, sizes: dict[int, int]) -> Iterator[tuple[Any, int]]:
     """Few enough rows at a time that they cannot unpack to much, each with its size."""
     total = 0
-    for index, size in enumerate(sizes):
+    for index, size in sizes.items():
         rows = max(1, min(_BATCH_ROWS, PART_BYTES * file.metadata.row_group(index).num_rows // max(size, 1)))
         for packed in file.iter_batches(rows, [index], use_threads=False):
             arrays = [a.dictionary_decode() if isinstance(a, pa.DictionaryArray) else a for a in packed.columns]

@@ -110,7 +110,10 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
     }
     if route.takes_table or route.body is not None:
         content = _table_content(route, schemas) if route.takes_table else _json_content(route, schemas)
-        operation["requestBody"] = {"required": True, "content": content}
+        operation["requestBody"] = {
+            "required": not (route.takes_table and "source" in describe(route.query[0])),
+            "content": content,
+        }
     return operation
 
 
@@ -133,10 +136,11 @@ def _table_content(route: Route, schemas: _Schemas) -> Json:
         if name in settings
     }
     beside = {"type": "object", "properties": _DATA | settings | as_lists}
+    tables = [name for name in ("X", "rows", "source") if name in _DATA | settings]
     form = {"type": "object", "properties": {"file": _FILE} | settings, "required": ["file"]}
     return {
         "application/json": {
-            "schema": beside | ({"anyOf": [{"required": ["X"]}, {"required": ["rows"]}]} if "rows" in example else {}),
+            "schema": beside | ({"anyOf": [{"required": [name]} for name in tables]} if "rows" in example else {}),
             "examples": {"houses": {"value": example}},
         },
         "text/csv": {"schema": _FILE},

@@ -9,13 +9,13 @@ from msgspec import Meta
 from ridgeserve.errors import ForbiddenError, UnusableError
 from ridgeserve.operations import jobs
 from ridgeserve.operations.jobs import Fault, Job, JobList, Status
-from ridgeserve.operations.payloads import inspect_upload
+from ridgeserve.operations.payloads import Body, Upload, inspect_upload, settings_alone
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
-from ridgeserve.settings.spec import AppendOptions, Spec, TrainOptions
+from ridgeserve.settings.spec import AppendOptions, JobOptions, TrainOptions
 from ridgeserve.web.access import scope
 from ridgeserve.web.replies import json_reply
-from ridgeserve.web.requests import merged, query_settings, read_table_request, settings_of
+from ridgeserve.web.requests import Texts, merged, query_settings, read_table_request, settings_of
 from ridgeserve.web.routes import Routes
 
 LONGEST_IDEMPOTENCY_KEY = 200
@@ -47,7 +47,7 @@ def append(service: Service, request: Request, ref: str) -> Response:
     return _run(service, request, ref, append=True)
 
 
-@routes.add("POST", "/cv", "train", query=(Spec, Waiting), **_SUBMITS)
+@routes.add("POST", "/cv", "train", query=(JobOptions, Waiting), **_SUBMITS)
 def cross_validate(service: Service, request: Request) -> Response:
     """Score candidate settings by cross-validation, and store no model."""
     if scope(request):
@@ -79,8 +79,7 @@ def cancel_job(service: Service, request: Request, job_id: str) -> Job:
 
 
 def _run(service: Service, request: Request, name: str | None, append: bool = False) -> Response:
-    body, texts = read_table_request(request)
-    upload = inspect_upload(body)
+    body, texts, upload = _read(request)
     wait_texts = {"wait": texts.pop("wait")} if "wait" in texts else {}
     waiting = settings_of(Waiting, wait_texts, {"wait": upload.settings.pop("wait", None)})
     upload = upload._replace(settings=merged(jobs.options_for(name, append), texts, upload.settings))
@@ -93,6 +92,7 @@ def _run(service: Service, request: Request, name: str | None, append: bool = Fa
         max_queued=service.config.max_queued_jobs,
         max_candidates=service.config.max_candidates,
         append=append,
+        source_root=service.config.source_root,
     )
     if waiting.wait and service.job_waiters.acquire(blocking=False):
         try:
@@ -106,6 +106,18 @@ def _run(service: Service, request: Request, name: str | None, append: bool = Fa
     reply = json_reply(described, status)
     reply.headers["Location"] = f"{request.script_root}/jobs/{job.id}"
     return reply
+
+
+def _read(request: Request) -> tuple[Body, Texts, Upload]:
+    """With a `source`, the body is empty or holds only settings."""
+    body, texts = read_table_request(request, may_be_empty="source" in request.args)
+    alone = settings_alone(body) if body else {}
+    if alone is not None and ("source" in texts or alone.get("source") is not None):
+        return b"", texts, Upload("file", alone)
+    upload = inspect_upload(body)
+    if "source" in texts or upload.settings.get("source") is not None:
+        raise UnusableError("invalid_setting", "`source` takes the place of a table in the body. Send one of them.")
+    return body, texts, upload
 
 
 def _idempotency_key(request: Request, name: str | None) -> str | None:

@@ -4,7 +4,7 @@ Ridge is solved directly or by conjugate gradients, whichever costs less. Each f
 training rows: a held-out row that is a centre is predicted far worse than a new row, which would drive λ up.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ from ridgeserve.numerics.solvers.nystrom import direct, falkon
 from ridgeserve.numerics.solvers.nystrom.choosing import choose_centers
 from ridgeserve.numerics.solvers.nystrom.direct import Direct
 from ridgeserve.numerics.solvers.nystrom.falkon import Falkon
-from ridgeserve.numerics.solvers.nystrom.system import Blocks
+from ridgeserve.numerics.solvers.nystrom.system import Blocks, Streamed, StreamedBlocks
 
 # A fold's training error is measured on at most this many of its rows.
 MOST_FITTED_ROWS = 10_000
@@ -46,9 +46,11 @@ class Nystrom(Solver):
 
     `extends_fold` is for a fold that trains on a random part: a fit then keeps its centres, and only adds the rest.
     `spare_bytes`, beyond its `memory`, may be spent on keeping the kernel's values between passes.
+    `streamed`, if set, gives the rows that a problem is a sample of: a fit is then to all of those.
     """
 
     by_blocks = True
+    streamed: Callable[[Problem], Streamed] | None = None
 
     def __init__(
         self,
@@ -69,7 +71,8 @@ class Nystrom(Solver):
 
     def suits(self, kernel: Kernel, rows: int) -> bool:
         """Centres that are all the rows, or span all the features, give the exact solution: that has cheaper ways."""
-        return self.centers < rows and not (kernel.is_plain_linear and self.centers >= kernel.width)
+        spans = kernel.is_plain_linear and self.centers >= kernel.width
+        return self.centers < rows and not (spans and self.streamed is None)
 
     def is_quadratic(self, kernel: Kernel, rows: int) -> bool:
         return False
@@ -93,13 +96,23 @@ class Nystrom(Solver):
             raise zero_penalty_error(f"logistic regression with the {kernel.name} kernel can grow for ever")
         blocks, penalties = self._blocks_of(problem), np.array([penalty])
         span = self._span_for(blocks, kernel, self._pool, penalties)
-        alphas, shifts, (regular,) = span.solver.solve(np.ones(len(problem), bool), penalties, self._step)
-        alpha = np.zeros((len(span.rows), problem.targets.shape[1]))
-        alpha[np.searchsorted(span.rows, span.used)] = alphas
+        every, solver, rows, used = np.ones(len(problem), bool), span.solver, span.rows, span.used
+        solutions = solver.solve(every, penalties, unwatched if self.streamed else self._step)
+        if self.streamed:
+            centers, self._span = Centers.factored(kernel, problem.features, rows), None
+            del span, solver  # before the next one is built
+            whole = StreamedBlocks(self.streamed(problem), problem, blocks.offset, self._workers)
+            solver = self._solver(whole, centers, penalties, validates=False, spare_bytes=0.0)
+            if isinstance(solver, Falkon):
+                solver.start_from(penalty, solutions)
+            solutions = solver.solve(every, penalties, self._step)
+        alphas, shifts, (regular,) = solutions
+        alpha = np.zeros((len(rows), problem.targets.shape[1]))
+        alpha[np.searchsorted(rows, used)] = alphas
         if not np.isfinite(alpha).all():
             raise overflow_error(kernel)
-        fit = Fit(Expansion(kernel, problem.features[span.rows], alpha, blocks.offset + shifts[0]), span.rows)
-        if isinstance(span.solver, Falkon):
+        fit = Fit(Expansion(kernel, problem.features[rows], alpha, blocks.offset + shifts[0]), rows)
+        if isinstance(solver, Falkon):
             return checked(fit, regular, unit=np.inf)
         return fit if regular else fit._replace(notes=(least_norm_note(penalty),))
 
@@ -146,26 +159,29 @@ class Nystrom(Solver):
         rows = choose_centers(problem if pool is None else problem.take(pool), kernel, self.centers, self._seed)
         rows = rows if pool is None else np.sort(pool[rows])
         centers = Centers.factored(kernel, problem.features, rows)
-        least = direct.least_penalty(problem, centers)
-        solver: Direct | Falkon
-        if self._logistic:
-            solver = Falkon(blocks, centers, LogisticLoss(), self.spare_bytes)
-        elif self._may_iterate(penalties, least) and _iterating_pays(problem, centers, penalties, pool is not None):
-            unit = np.abs(problem.targets - blocks.offset).max(axis=0)
-            solver = Falkon(blocks, centers, SquaredLoss(np.where(unit > 0, unit, 1.0)), self.spare_bytes)
-        else:
-            solver = Direct(blocks, centers)
-        self._span = _Span(kernel, pool, rows, centers.rows, solver, least)
+        solver = self._solver(blocks, centers, penalties, pool is not None, self.spare_bytes)
+        self._span = _Span(kernel, pool, rows, centers.rows, solver, direct.least_penalty(problem, centers))
         return self._span
+
+    def _solver(
+        self, blocks: Blocks, centers: Centers, penalties: Floats | None, validates: bool, spare_bytes: float
+    ) -> Direct | Falkon:
+        if self._logistic:
+            return Falkon(blocks, centers, LogisticLoss(), spare_bytes)
+        least = direct.least_penalty(blocks.problem, centers)
+        if self._may_iterate(penalties, least) and _iterating_pays(blocks, centers, penalties, validates):
+            unit = np.abs(blocks.problem.targets - blocks.offset).max(axis=0)
+            return Falkon(blocks, centers, SquaredLoss(np.where(unit > 0, unit, 1.0)), spare_bytes)
+        return Direct(blocks, centers)
 
     def _may_iterate(self, penalties: Floats | None, least: float) -> bool:
         """Leave-one-out and least-norm solutions take eigenvectors."""
         return self._logistic or (penalties is not None and bool(penalties.min() > least))
 
 
-def _iterating_pays(problem: Problem, centers: Centers, penalties: Floats | None, validates: bool) -> bool:
-    rows, scored = len(problem), len(penalties) if validates and penalties is not None else 0
-    iterating = falkon.ridge_flops(centers.kernel, rows, len(centers), problem.targets.shape[1], scored)
+def _iterating_pays(blocks: Blocks, centers: Centers, penalties: Floats | None, validates: bool) -> bool:
+    rows, scored = blocks.rows, len(penalties) if validates and penalties is not None else 0
+    iterating = falkon.ridge_flops(centers.kernel, rows, len(centers), len(blocks.offset), scored)
     return iterating < direct.ridge_flops(rows, len(centers), scored)
 
 

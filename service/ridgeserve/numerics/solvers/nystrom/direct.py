@@ -76,8 +76,8 @@ class Direct:
         return Moments(self._sums, self._norms, self._problem.intercept, self._floor)
 
     def _sum(self, chosen: Mask, step: Step) -> Floats:
-        calls, share = [(self._kept_basis, *part) for part in self._blocks.among(chosen)], float(chosen.mean())
-        return self._workers.total(block_sums, calls, lambda amount: step(amount * share))
+        share = float(chosen.mean())
+        return self._blocks.total(block_sums, (self._kept_basis,), chosen, lambda amount: step(amount * share))
 
 
 @dataclass(frozen=True, eq=False)

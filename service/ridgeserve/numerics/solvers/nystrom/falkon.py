@@ -63,17 +63,21 @@ class Falkon:
     def __init__(self, blocks: Blocks, centers: Centers, loss: Loss, spare_bytes: float) -> None:
         self._blocks, self._centers, self._loss = blocks, centers, loss
         problem, workers, pivots = blocks.problem, blocks.workers, np.square(centers.factor.diagonal())
-        values = len(problem) * len(centers)
+        values = blocks.rows * len(centers)
         self._tolerance = SMALL_TOLERANCE if values <= SMALL_VALUES else TOLERANCE
         in_range = 1e-10 < pivots[0] < min(WIDEST_RANGE_TO_KEEP * pivots[-1], 1e10)
         self._keeps = in_range and not workers.remote and SMALL_VALUES < values <= spare_bytes / 4
-        self._values: list[object] = [None] * len(blocks.cuts)
+        self._values: list[object] = [None] * len(blocks.handles)
         self._points = workers.keep((centers.kernel, centers.points))
         self._chosen = np.zeros(len(problem), bool)
         self._solutions: dict[float, Floats] = {}
         self._preconditioner: Preconditioner | None = None
         self._patience = 0.0  # the passes that may yet be lost to the preconditioner
         self._step: Step = unwatched
+
+    def start_from(self, penalty: float, solutions: Solutions) -> None:
+        theta = np.column_stack([solutions.intercepts[0], solutions.alphas.T @ self._centers.factor])
+        self._solutions[penalty] = theta / np.reshape(self._loss.unit, (-1, 1))
 
     @np.errstate(all="ignore")
     def solve(self, chosen: Mask, penalties: Floats, step: Step) -> Solutions:
@@ -167,7 +171,12 @@ class Falkon:
     def _renew_preconditioner(self, theta: Floats, penalties: int) -> Preconditioner:
         """It may cost as much as the usual passes. Once as many have been lost to it, the next may cost twice that."""
         centers, vectors = self._centers, len(theta) * (penalties if self._loss.quadratic else 2)
-        flops = pass_flops(None if self._keeps else centers.kernel, vectors) * float(self._chosen.sum()) * len(centers)
+        flops = (
+            pass_flops(None if self._keeps else centers.kernel, vectors)
+            * float(self._chosen.mean())
+            * self._blocks.rows
+            * len(centers)
+        )
         affordable = (USUAL_PASSES * flops / preconditioner.COST) ** (1 / 3)
         doubled = 0.0 if self._preconditioner is None else 2 ** (1 / 3) * self._preconditioner.width
         width, self._preconditioner = min(int(max(affordable, doubled)) + 1, len(centers)), None
@@ -189,8 +198,8 @@ class Falkon:
     def _pass(self, theta: Floats | None, direction: Floats | None) -> Floats:
         workers = self._blocks.workers
         vectors = workers.keep([None if each is None else self._alpha(each) for each in (theta, direction)])
-        calls = [(self._points, self._loss, vectors, *part) for part in self._blocks.among(self._chosen, self._values)]
-        sums = workers.total(block_products, calls, self._step)
+        shared = self._points, self._loss, vectors
+        sums = self._blocks.total(block_products, shared, self._chosen, self._step, self._values)
         sums[..., 1] *= self._blocks.problem.intercept
         sums[..., 2:] = self._whiten(sums[..., 2:], "N")
         return sums
