@@ -18,11 +18,13 @@ from ridgeserve.notes import Note
 from ridgeserve.numerics.expansion import LEARNT, Expansion
 from ridgeserve.settings.spec import ExplainOptions
 from ridgeserve.tables import Table
+from ridgeserve.tables.columns.base import RawColumn
 from ridgeserve.tables.wording import listed
 
 # For one request: about half a minute of kernel values, and a reply of some tens of megabytes.
 MOST_KERNEL_VALUES = 10**10
 MOST_REPLY_VALUES = 3_000_000
+MOST_WORDS = 10
 
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
@@ -43,7 +45,8 @@ def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations
     clipped, sizes = totals - outcomes.sums - shift, np.abs(all_effects) + np.finfo(float).smallest_normal
     all_effects += clipped[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))
     by_term = {name: function(outcomes.features) for name, function in model.others}
-    explanations = []
+    has_words = table.n_rows and any(column.scorer for column in model.encoder.columns)
+    raws, explanations = model.encoder.raw_columns(table) if has_words else [], []
     for row, (features, values, effects) in enumerate(zip(outcomes.features, totals, all_effects, strict=True)):
         output = asked if asked is not None else int(values.argmax()) if target.classes else 0
         points, total, intercept = (
@@ -66,6 +69,7 @@ def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations
                 features=dict(zip(model.encoder.names, effects[:, output].tolist(), strict=True)),
                 points=points,
                 terms={LEARNT: total - intercept - sum(terms.values()), **terms} if terms else None,
+                words=_words(model, raws, row, features, output) or None,
                 link=None if log_shift is None else "log",
             )
         )
@@ -75,9 +79,11 @@ def explain(model: Model, table: Table, options: ExplainOptions) -> Explanations
 
 
 def _negated(explanation: Explanation, label: Label) -> Explanation:
+    words = explanation.words
     return replace(
         explanation,
         output=label,
+        words=words and {name: {word: -part for word, part in own.items()} for name, own in words.items()},
         terms=explanation.terms and {name: -part for name, part in explanation.terms.items()},
         features={name: -effect for name, effect in explanation.features.items()},
         points=[replace(point, alpha=-point.alpha, contribution=-point.contribution) for point in explanation.points],
@@ -109,6 +115,21 @@ def _influences(model: Model, features: Floats, output: int, top: int) -> list[I
             influence.index, influence.values = records.positions[point], records.values(point, model.encoder.names)
             influence.target = model.target.actual(records.targets[[point]])[0]
     return influences
+
+
+def _words(model: Model, raws: list[RawColumn], row: int, features: Floats, output: int) -> dict[str, dict[str, float]]:
+    """For each text, its weightiest words, and how much lower the sum would be without each one's part in it."""
+    found = {}
+    for at, (column, raw) in enumerate(zip(model.encoder.columns, raws, strict=False)):
+        if column.scorer and isinstance(text := raw.cells.at(row), str):
+            parts = sorted(column.scorer.by_word(text).items(), key=lambda pair: -np.abs(pair[1]).max())[:MOST_WORDS]
+            own = list(model.encoder.features_of(at))[-len(column.scorer.intercepts) :]
+            rows = np.tile(features, (1 + len(parts), 1))
+            rows[1:, own] -= np.reshape([part for _, part in parts], (len(parts), len(own))) / model.encoder.scale[own]
+            whole, *without = model.function(rows)[:, output].tolist()
+            effects = {word: whole - each for (word, _), each in zip(parts, without, strict=True) if each != whole}
+            found[column.name] = dict(sorted(effects.items(), key=lambda pair: -abs(pair[1])))
+    return found
 
 
 def _background(model: Model) -> Floats:

@@ -254,6 +254,7 @@ class Explanation(Result, frozen=True, kw_only=True):
     features: dict[str, float]
     points: list[Influence]
     terms: dict[str, float] | None = None
+    words: dict[str, dict[str, float]] | None = None
     link: str | None = None
 
 

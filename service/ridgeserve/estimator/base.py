@@ -28,15 +28,17 @@ Numbers = float | Sequence[float] | None
 Columns = Sequence[str | int] | None
 
 _OWN_NAMES = {"lambda": "penalty", "transform": "target_transform"}
-_COLUMN_SETTINGS = ("features", "ignore", "categorical", "time")
+_COLUMN_SETTINGS = ("features", "ignore", "categorical", "text", "time")
 
 
 class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     cv: Any
+    kernel: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -51,6 +51,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         features: Columns = None,
         ignore: Columns = None,
         categorical: Columns = None,
+        text: Columns = None,
         time: str | int | None = None,
         max_epochs: int | None = None,
         metric: str | None = None,
@@ -77,6 +78,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         self.features = features
         self.ignore = ignore
         self.categorical = categorical
+        self.text = text
         self.time = time
         self.max_epochs = max_epochs
         self.metric = metric

@@ -47,6 +47,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelEstimator):  # typ
         features: Columns = None,
         ignore: Columns = None,
         categorical: Columns = None,
+        text: Columns = None,
         time: str | int | None = None,
         quantile: float | None = None,
         std: bool = False,
@@ -74,6 +75,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelEstimator):  # typ
         self.features = features
         self.ignore = ignore
         self.categorical = categorical
+        self.text = text
         self.time = time
         self.quantile = quantile
         self.std = std

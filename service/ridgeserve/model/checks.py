@@ -63,6 +63,7 @@ def _check_term(term: Term, levels: tuple[int, ...]) -> None:
     _require(1 <= parameters.get("degree", 1) <= 100, "`degree` must be from 1 to 100")
     _require(parameters.get("nu", 0.5) in (0.5, 1.5, 2.5), "`nu` must be 0.5, 1.5 or 2.5")
     _require(term.weight >= 0, "a term's `weight` cannot be negative")
+    _require(term.scales is not None or term.family.name != "precomputed", "a precomputed kernel needs its `scales`")
     if term.scales is not None:
         _require(term.scales.shape == (len(levels),) and term.scales.min() >= 0, "`scales` needs one for each feature")
     if term.warp is not None:

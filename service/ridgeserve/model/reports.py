@@ -251,6 +251,7 @@ class Explanation(msgspec.Struct, kw_only=True, omit_defaults=True):
     features: dict[str, float]
     points: list[Influence]
     terms: dict[str, float] | None = None
+    words: dict[str, dict[str, float]] | None = None
     link: Literal["log"] | None = None
 
 

@@ -209,9 +209,10 @@ _STORED_AS = {own: stored for stored, own in _CLASS_OF.items()}
 def to_plain(whole: model.Model) -> Plain:
     """Arrays and JSON-like values. A model that needs nothing newer is written in format 1, which any release reads."""
     plain = _plain(_stored(whole))
+    has_newer_column = any(column["type"] == "vector" or "words" in column for column in plain["encoder"]["columns"])
     if not whole.forecaster:
         del plain["forecaster"]
-    if whole.forecaster or plain["terms"] or plain["outputs"].keys() - {"names", "classes"}:
+    if has_newer_column or whole.forecaster or plain["terms"] or plain["outputs"].keys() - {"names", "classes"}:
         return {"format": FORMAT, **plain}
     del plain["terms"]
     return {"format": 1, **plain}

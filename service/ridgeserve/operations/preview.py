@@ -10,6 +10,7 @@ from ridgeserve.notes import Note
 from ridgeserve.operations.payloads import Payload
 from ridgeserve.tables import ReadOptions, Table
 from ridgeserve.tables.columns import infer
+from ridgeserve.tables.columns.base import Kind
 from ridgeserve.tables.fitting import left_out_note, reason_to_leave_out
 
 ROWS_SHOWN = 8
@@ -25,7 +26,7 @@ class PreviewColumn(msgspec.Struct, omit_defaults=True):
     """
 
     name: str
-    type: Literal["number", "boolean", "category", "date", "time", "text", "unreadable"]
+    type: Literal[Kind, "unreadable"]
     cells: list[Any]
     missing: int | None = None
     left_out: Note | None = None
@@ -57,12 +58,12 @@ def preview(payload: Payload, options: ReadOptions) -> Preview:
         except UnusableError as error:
             columns.append(PreviewColumn(name, "unreadable", cells, problem=Note(error.code, error.message)))
             continue
-        reason = reason_to_leave_out(name, typed)
+        reason = None if name in table.text else reason_to_leave_out(name, typed)
         left_out = left_out_note(name, reason) if reason else None
         gaps = np.isnan(typed.values)
         columns.append(PreviewColumn(name, typed.kind, cells, int(gaps.sum()), left_out))
         values, firsts = np.unique(typed.values[~gaps], return_index=True)
-        if len(values) <= MOST_VALUES_LISTED:
+        if len(values) <= MOST_VALUES_LISTED and typed.kind != "vector":
             written = table.take(np.flatnonzero(~gaps)[firsts].tolist()).cells(name)
             columns[-1].values = values.tolist() if typed.kind == "number" else [*map(_shortened, written)]
         notes += typed.notes

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import msgspec
 
+from ridgeserve.arrays import Floats
 from ridgeserve.errors import UnusableError
 from ridgeserve.numerics.kernels.families import FAMILIES, named_family
 from ridgeserve.numerics.kernels.families.base import Family
 from ridgeserve.numerics.kernels.families.distances import RBF
+from ridgeserve.numerics.kernels.families.precomputed import Precomputed
 from ridgeserve.numerics.kernels.kernel import Kernel, Term
 from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
 from ridgeserve.settings.methods import METHODS, LogisticRegression, Method, named_method
@@ -21,7 +23,7 @@ if TYPE_CHECKING:  # web workers check plans, and need not load the solvers
 
 Value = TypeVar("Value")
 
-AUTO = "auto"
+AUTO, PRECOMPUTED = "auto", Precomputed.name
 DEFAULT_FOLDS = 5
 DEFAULT_TEST_SIZE = 0.2
 # A blend needs held-out rows to weigh its terms by, and holds scores for every row, fold and output.
@@ -37,6 +39,7 @@ class Shape:
 
     name: str
     parameters: dict[str, Any]
+    scales: Floats | None = None
 
     @property
     def tunes_gamma(self) -> bool:
@@ -48,7 +51,7 @@ class Shape:
         return RBF() if self.name == AUTO else named_family(self.name, self.parameters)
 
     def kernel(self, levels: tuple[int, ...]) -> Kernel:
-        return Kernel((Term(self.family),), levels)
+        return Kernel((Term(self.family, scales=self.scales),), levels)
 
     def with_gamma(self, gamma: float) -> Self:
         return replace(self, parameters={**self.parameters, "gamma": gamma})
@@ -108,7 +111,7 @@ UNKNOWN_TABLE = Outline()
 
 
 def is_auto(spec: Spec) -> bool:
-    return _kernel_names(spec) == [AUTO]
+    return kernel_names(spec) == [AUTO]
 
 
 def make_plan(spec: Spec, outline: Outline = UNKNOWN_TABLE, *, report_only: bool = False) -> Plan:
@@ -155,7 +158,7 @@ def _is_plain_classifier(spec: Spec, outline: Outline) -> bool:
 def _blends(spec: Spec, method: Method, outline: Outline) -> bool:
     validates = spec.cv not in ("loo", "none") and (spec.folds or 0) <= MOST_BLEND_FOLDS
     suits = outline.rows >= FEWEST_BLEND_ROWS and outline.outputs <= MOST_BLEND_OUTPUTS
-    return AUTO in _kernel_names(spec) and method.smooth and validates and suits and spec.intercept and not spec.std
+    return AUTO in kernel_names(spec) and method.smooth and validates and suits and spec.intercept and not spec.std
 
 
 def nystrom_obstacle(spec: Spec, shapes: tuple[Shape, ...]) -> Obstacle | None:
@@ -193,17 +196,20 @@ def _check_method(spec: Spec, method: Method, given: set[str]) -> None:
         )
 
 
-def _kernel_names(spec: Spec) -> list[str]:
+def kernel_names(spec: Spec) -> list[str]:
     listed = [spec.kernel] if isinstance(spec.kernel, str) else spec.kernel or []
     return ["polynomial" if name == "poly" else name for name in listed] or [AUTO if spec.gamma is None else "rbf"]
 
 
 def _shapes(spec: Spec, given: set[str]) -> tuple[Shape, ...]:
-    names = _kernel_names(spec)
+    names = kernel_names(spec)
     for parameter in sorted(given):
         users = [name for name, family in FAMILIES.items() if parameter in family.parameter_names()]
         if users and not set(users).intersection(names):
             raise _unused(parameter, f"the kernel {' or '.join(names)} does not use it", f"`kernel` {', '.join(users)}")
+    if PRECOMPUTED in names and (len(names) > 1 or spec.std):
+        message = "A precomputed `kernel` takes no other beside it, and no `std`, which needs k(x, x). Leave them out."
+        raise UnusableError("unsupported", message)
     if spec.nu not in (None, 0.5, 1.5, 2.5):
         raise UnusableError("invalid_setting", f"`nu` cannot be {spec.nu:g}. Give 0.5, 1.5 or 2.5.")
     shapes: list[Shape] = []

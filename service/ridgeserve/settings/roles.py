@@ -51,7 +51,7 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
             f"Besides the target {targets[0]!r} there is no column to learn from. Add one; if the file has more "
             "columns than this, set `delimiter`.",
         )
-    is_array = table.origin.typed and not table.origin.named
+    is_array = (table.origin.typed and not table.origin.named) or spec.kernel in ("precomputed", ["precomputed"])
     return Roles(targets, features, features if listed or is_array else [], weights, groups, time, notes)
 
 

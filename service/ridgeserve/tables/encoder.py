@@ -1,6 +1,7 @@
 """Turns tables into feature matrices, with the column types and scales learnt in training."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -16,6 +17,7 @@ from ridgeserve.tables.columns import TYPES
 from ridgeserve.tables.columns.base import UNFIT, ColumnInfo, Parsed, QuickReader, RawColumn, StoredColumn
 from ridgeserve.tables.columns.number import StoredNumber
 from ridgeserve.tables.columns.spelling import marks_for
+from ridgeserve.tables.columns.vector import VectorColumn
 from ridgeserve.tables.faults import MOST_CAUSES, cell_error, filled_note, joined, skipped_note
 from ridgeserve.tables.table import Table, folded, match_columns
 
@@ -59,6 +61,7 @@ class Encoder:
         self.sources = tuple(index for index, column in enumerate(columns) for _ in column.feature_names())
         self.levels = tuple(len(self.level_names(feature)) for feature in range(len(self.sources)))
         self.trend_features = tuple(self.sources.index(at) for at, column in enumerate(columns) if column.is_trend)
+        self.vectors = tuple(self.features_of(at) for at, own in enumerate(columns) if isinstance(own, VectorColumn))
         self.center, self.scale = np.array(stored.center), np.array(stored.scale)
         self.center.flags.writeable = self.scale.flags.writeable = False
         self._check()
@@ -102,8 +105,12 @@ class Encoder:
     def to_plain(self) -> dict[str, Any]:
         return msgspec.json.decode(msgspec.json.encode(self._stored))
 
+    def features_of(self, column: int) -> range:
+        return range(bisect_left(self.sources, column), bisect_right(self.sources, column))
+
     def level_names(self, feature: int) -> list[str]:
-        return self.columns[self.sources[feature]].level_names()
+        is_first = not feature or self.sources[feature - 1] != self.sources[feature]
+        return self.columns[self.sources[feature]].level_names() if is_first else []
 
     def describe(self) -> list[ColumnInfo]:
         return [column.describe() for column in self.columns]
@@ -169,7 +176,11 @@ class Encoder:
         for at, gap in gaps.items():
             values[at] = columns[at].filled(values[at], gap)
         with np.errstate(invalid="ignore"):
-            features = [part for column, read in zip(columns, values, strict=True) for part in column.expand(read)]
+            features = [
+                part
+                for column, own, read in zip(columns, values, parsed, strict=True)
+                for part in column.all_features(own, read.features)
+            ]
         matrix = self.assemble(features)
         usable = np.asarray(np.isfinite(matrix).all(axis=1))
         faults = table.faults
@@ -220,12 +231,29 @@ class Encoder:
     def raw_columns(self, table: Table, skip: bool = False) -> list[RawColumn]:
         if len(self.names) == 1:
             self.columns[0].check_alone(table)
-        names = match_columns(table, self.names, self._layouts)
+        absent = self._absent(table)
+        sent = tuple(name for name in self.names if name not in absent)
+        names = dict(zip(sent, match_columns(table, sent, self._layouts), strict=True))
         if not table.origin.named:
             # Messages then use the names that the model lists.
-            table, names = table.renamed(dict(zip(self.names, names, strict=True))), self.names
+            table, names = table.renamed(names), {}
+        for name in absent:
+            table = table.with_column(name, [None] * table.n_rows)
         marks = marks_for(self._marks.extra, table.options.missing) if table.options.missing else self._marks
-        return [RawColumn(table, name, marks, skip=skip) for name in names]
+        raws = [RawColumn(table, names.get(name, name), marks, skip=skip) for name in self.names]
+        for raw in raws:
+            raw.is_absent = raw.name in absent
+        return raws
+
+    def _absent(self, table: Table) -> set[str]:
+        """The optional columns that the table lacks, unless it lacks all the others too."""
+        optional = {column.name for column in self.columns if column.is_optional}
+        if optional and table.origin.named:
+            present = set(map(folded, table.names))
+            optional = {name for name in optional if folded(name) not in present}
+        elif table.width + len(optional) != len(self.names):
+            return set()
+        return optional if len(optional) < len(self.names) else set()
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -31,7 +31,7 @@ def joined(errors: Sequence[UnusableError]) -> UnusableError:
 def cell_error(raw: RawColumn, row: int, column: Column, values: Floats) -> UnusableError:
     """Why a cell gave a feature that is not finite."""
     if np.isinf(values[row]):
-        return raw.unfit_error(row, column.wanted)
+        return column.unfit_error(raw, row)
     if np.isnan(values[row]):
         return UnusableError(
             "missing_value",

@@ -40,6 +40,10 @@ class ReadOptions(msgspec.Struct, kw_only=True, frozen=True):
         str | list[str] | None,
         Meta(description="Columns to read as categories, whatever they hold.", extra=COLUMN_NAMES),
     ] = None
+    text: Annotated[
+        str | list[str] | None,
+        Meta(description="Columns to read as text, by their words; by default detected.", extra=COLUMN_NAMES),
+    ] = None
 
     def __post_init__(self) -> None:
         check_options(self)

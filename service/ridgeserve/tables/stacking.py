@@ -46,7 +46,8 @@ def stacked(first: Table, parts: Sequence[Mapping[str, Values]], encoder: Encode
         return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else list(chain.from_iterable(pieces))
 
     kinds = {column.name: column.describe().type for column in encoder.columns}
-    categories = [name for name, kind in kinds.items() if kind == "category"]
+    worded = {column.name for column in encoder.columns if column.scorer}
+    categories = [name for name, kind in kinds.items() if kind == "category" and name not in worded]
     options = msgspec.structs.replace(first.options, date_format=None, decimal=None, categorical=categories)
     known = {column.name: column for column in encoder.columns if kinds[column.name] in ("number", "date", "boolean")}
     origin = Origin(named=first.origin.named, columns=known)

@@ -64,6 +64,7 @@ class Table:
         self.width = len(names)
         self.options = options
         self.categorical = split_names(options.categorical, names)
+        self.text = split_names(options.text, names)
         self.origin = origin
         self.notes = list(notes)
         self.matrix = matrix

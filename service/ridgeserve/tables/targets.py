@@ -26,7 +26,7 @@ _REMEDY = "Correct the cell, or list the value in `missing` if it marks a gap."
 
 def column_kind(table: Table, name: str) -> Literal["number", "boolean", "category", "date", "text"]:
     kind = infer(table, name).kind
-    return "date" if kind == "time" else kind
+    return "date" if kind == "time" else "text" if kind == "vector" else kind
 
 
 def read_numbers(table: Table, name: str) -> Floats:

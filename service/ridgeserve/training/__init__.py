@@ -8,7 +8,7 @@ from ridgeserve.model.reports import CvReport
 from ridgeserve.numerics.parallel import THIS_PROCESS, Workers
 from ridgeserve.progress import Progress, silent, within
 from ridgeserve.resources import usable_memory
-from ridgeserve.settings.plan import Outline, Plan, make_plan
+from ridgeserve.settings.plan import PRECOMPUTED, Outline, Plan, make_plan
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import Table
 from ridgeserve.training import assessment
@@ -86,6 +86,8 @@ def _prepare(
     structured = dataset.groups is not None or dataset.times is not None
     outline = Outline(len(dataset), dataset.target.width, dataset.classifies, structured)
     plan = make_plan(spec, outline, report_only=report_only)
+    if plan.shapes[0].name == PRECOMPUTED:
+        plan = replace(plan, shapes=(replace(plan.shapes[0], scales=dataset.kernel_diagonal()),))
     size = Size(len(dataset), dataset.view(plan.shapes[0].family).encoder.levels, dataset.target.width, streamed)
     plan, notes = sized(replace(plan, workers=workers), size, memory or usable_memory())
     dataset.notes += notes

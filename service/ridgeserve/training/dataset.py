@@ -1,6 +1,5 @@
 """A training table made ready for the solvers: rows chosen, targets read, features encoded."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +13,17 @@ from ridgeserve.model.truth import is_classification, is_number_text, read_class
 from ridgeserve.notes import Note
 from ridgeserve.numerics.kernels.families.base import Family
 from ridgeserve.numerics.kernels.families.distances import RBF
+from ridgeserve.numerics.kernels.families.precomputed import Precomputed, nearest_columns
 from ridgeserve.numerics.problem import Problem
 from ridgeserve.settings.methods import named_method
-from ridgeserve.settings.plan import is_auto
+from ridgeserve.settings.plan import AUTO, is_auto, kernel_names
 from ridgeserve.settings.roles import assign_roles
 from ridgeserve.settings.spec import Spec
 from ridgeserve.tables import Encoder, Table, fit_encoder, naming_bad_columns, read_labels, read_order, sentinel_notes
 from ridgeserve.tables.table import folded
 from ridgeserve.training import shapes
 from ridgeserve.training.aims import aimed_classes, aimed_numbers
+from ridgeserve.training.words import WordWeigher
 
 
 class View(NamedTuple):
@@ -82,12 +83,40 @@ class Dataset:
                 standardize=self._spec.standardize and family.scaled,
                 center=family.centered,
                 targets=self._roles.targets,
+                weigh=self._weigher() if family.signed else None,
+                adapts=AUTO in kernel_names(self._spec),
             )
             problem = Problem(
                 encoded.matrix, self.target.fitted_scale(self.targets), self.weights, self._spec.intercept
             )
             self._views[key] = View(encoder, problem, encoded.notes)
         return self._views[key]
+
+    def kernel_diagonal(self) -> Floats:
+        """Of features that are a precomputed kernel's matrix. A row that was dropped is nearest to none."""
+        encoder, problem, _ = self.view(Precomputed())
+        matrix, own, sent = problem.features, self.table.positions, self.table.whole.n_rows
+        if matrix.shape[1] != sent or any(encoder.levels):
+            raise UnusableError(
+                "invalid_shape",
+                f"A precomputed kernel needs a number for each pair of rows, so {sent:,} columns beside the target and "
+                f"no gaps; there are {matrix.shape[1]:,}. Send the square matrix, or choose another `kernel`.",
+            )
+        diagonal = np.full(sent, 4 * np.abs(matrix).max() + 1)
+        diagonal[own] = matrix[np.arange(len(own)), own]
+        misfit = np.abs(matrix[:, nearest_columns(matrix, diagonal)] - matrix[:, own].T).max()
+        if (diagonal < 0).any() or misfit > 1e-5 * np.abs(matrix).max():
+            raise UnusableError(
+                "indefinite_kernel",
+                "This is no kernel matrix: it must be symmetric, with each row at least as similar to itself as to "
+                "others. If it holds distances d, send exp(−γd²).",
+            )
+        return diagonal
+
+    def _weigher(self) -> WordWeigher:
+        problem = Problem(self.targets[:, :0], self.target.fitted_scale(self.targets), self.weights, True)
+        groups = None if self._roles.groups is None else _read_groups(self.table, self._roles.groups)
+        return WordWeigher(problem, self.classifies, groups, self._spec.seed)
 
     def _shape_target(self, target: Numbers) -> None:
         spec, method = self._spec, named_method(self._spec)
@@ -112,9 +141,7 @@ class Dataset:
             target, (view := self.view(RBF())).problem, view.encoder.levels, spec.seed
         ):
             self.target = shapes.logarithmic(self.target, self.table, self.targets)
-            self._views = {
-                key: view._replace(problem=replace(view.problem, targets=np.log(self.targets))) for key in self._views
-            }
+            self._views.clear()
             message = (
                 f"The target {target.names[0]!r} has a heavy tail, so its logarithm was fitted. Answers are in its own "
                 "units. To fit it as it is, set `transform: none`."

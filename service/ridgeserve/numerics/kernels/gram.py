@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ridgeserve.arrays import Floats
+from ridgeserve.numerics.kernels.families.precomputed import Lookup, Precomputed, nearest_columns
 from ridgeserve.numerics.kernels.fused import Fused
 from ridgeserve.numerics.kernels.kernel import Kernel, Term
 from ridgeserve.numerics.parallel import thread_map
@@ -26,8 +27,14 @@ class Gram:
     def __init__(self, kernel: Kernel, points: Floats) -> None:
         self.kernel = kernel
         self.points = points
-        compiled = all(term.family.formula for term in kernel.terms)
-        self._values = Fused(kernel.terms, kernel.levels, points) if compiled else _Tiled(kernel, points)
+        self._given = kernel.terms[0].scales if isinstance(kernel.terms[0].family, Precomputed) else None
+        self._values: Fused | Lookup | _Tiled
+        if self._given is not None:
+            self._values = Lookup(points, self._given)
+        elif all(term.family.formula for term in kernel.terms):
+            self._values = Fused(kernel.terms, kernel.levels, points)
+        else:
+            self._values = _Tiled(kernel, points)
         self._band_rows = min(max(BAND_VALUES // len(points), 8), BAND_ROWS)
 
     @property
@@ -38,6 +45,8 @@ class Gram:
     @_quietly
     def diagonal(self, rows: Floats) -> Floats:
         """k(x, x) for each row."""
+        if self._given is not None:
+            return self._given[nearest_columns(rows, self._given)]
         terms, levels = self.kernel.terms, self.kernel.levels
         return np.sum([term.weight * term.family.diagonal(term.norms(rows, levels)) for term in terms], axis=0)
 

@@ -6,11 +6,22 @@ from ridgeserve.tables.columns.category import CategoryColumn
 from ridgeserve.tables.columns.date import DateColumn
 from ridgeserve.tables.columns.number import NumberColumn
 from ridgeserve.tables.columns.quantity import QuantityColumn
+from ridgeserve.tables.columns.text import TextColumn
 from ridgeserve.tables.columns.time import TimeColumn
+from ridgeserve.tables.columns.vector import VectorColumn
 from ridgeserve.tables.table import Table
 
 # In the order in which they are tried. Anything is a category.
-TYPES: tuple[type[Column], ...] = (NumberColumn, BooleanColumn, DateColumn, TimeColumn, QuantityColumn, CategoryColumn)
+TYPES: tuple[type[Column], ...] = (
+    VectorColumn,
+    NumberColumn,
+    BooleanColumn,
+    DateColumn,
+    TimeColumn,
+    QuantityColumn,
+    TextColumn,
+    CategoryColumn,
+)
 
 
 def infer(table: Table, name: str) -> Typed:

@@ -13,6 +13,7 @@ from ridgeserve.arrays import Floats, Mask
 from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.tables.cells import Distinct
+from ridgeserve.tables.columns.ngrams import TextScorer
 from ridgeserve.tables.columns.spelling import Marks, is_infinite, marks_for
 from ridgeserve.tables.table import Table
 from ridgeserve.tables.wording import quoted
@@ -22,6 +23,7 @@ UNFIT = math.inf
 SAMPLE = 200
 _EXAMPLE_ROWS = 1000
 
+Kind = Literal["number", "boolean", "category", "date", "time", "text", "vector"]
 # Gives one JSON cell's features, or None if the cell calls for a closer look.
 QuickReader = Callable[[Any], Sequence[float] | None]
 
@@ -30,13 +32,14 @@ class ColumnInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """A column that a model needs. `min` and `max` are those of training, and `levels` the first 20."""
 
     name: str
-    type: Literal["number", "boolean", "category", "date", "time"]
+    type: Kind
     may_be_missing: bool
     min: float | str | None = None
     max: float | str | None = None
     unit: str | None = None
     levels: list[str] | None = None
     level_count: int | None = None
+    length: int | None = None
 
 
 class Parsed(NamedTuple):
@@ -46,6 +49,8 @@ class Parsed(NamedTuple):
     # How the column was written: its decimal mark, or its order of day and month.
     style: str | None = None
     notes: tuple[Note, ...] = ()
+    # rows × the features that do not follow from `values`, and come after those that do.
+    features: Floats | None = None
 
     @property
     def unfit(self) -> Mask:
@@ -55,10 +60,11 @@ class Parsed(NamedTuple):
 class Typed(NamedTuple):
     """A training column, read. `column` knows how it is spelt, and is yet to be fitted."""
 
-    kind: Literal["number", "boolean", "category", "date", "time", "text"]
+    kind: Kind
     column: "Column"
     values: Floats
     notes: tuple[Note, ...] = ()
+    features: Floats | None = None
 
 
 class RawColumn:
@@ -71,7 +77,7 @@ class RawColumn:
         self.table, self.name, self.cells = table, name, table.column(name)
         self.marks = marks or marks_for(table.options.missing)
         self.in_doubt: Mask | None = None
-        self._skip = skip
+        self._skip, self.is_absent = skip, False
 
     def doubt(self, rows: Mask, error_for: Callable[[int], UnusableError]) -> None:
         if not self._skip:
@@ -129,11 +135,14 @@ class Column(ABC):
 
     Stored: ClassVar[type[StoredColumn]]
     # What a cell must be, and what becomes of a gap, for messages.
-    wanted: ClassVar[str]
+    wanted: str
     gap_rule: ClassVar[str] = "The median fills in, with a flag"
     # Whether the first feature grows steadily with time, and whether the only feature is the cell itself.
     is_trend = False
     is_plain = False
+    # Whether a request may leave the column out, and what turns its words into features.
+    is_optional = False
+    scorer: TextScorer | None = None
 
     def __init__(self, stored: StoredColumn) -> None:
         self.stored, self.name, self.may_be_missing = stored, stored.name, stored.may_be_missing
@@ -172,8 +181,17 @@ class Column(ABC):
     @abstractmethod
     def example(self) -> Any: ...
 
+    def all_features(self, values: Floats, further: Floats | None) -> list[Floats]:
+        """`further` are those that parsing gave. They too are not finite where the value is of no use."""
+        if further is None:
+            return self.expand(values)
+        return [*self.expand(values), *(further.T + np.where(np.isnan(values) & self.may_be_missing, 0.0, values * 0))]
+
+    def unfit_error(self, raw: RawColumn, row: int) -> UnusableError:
+        return raw.unfit_error(row, self.wanted)
+
     def level_names(self) -> list[str]:
-        """What the feature's values stand for, if they are codes."""
+        """What the first feature's values stand for, if they are codes."""
         return []
 
     def scaling(self, feature: Floats, shares: Floats, standardize: bool, center: bool) -> tuple[float, float]:

@@ -20,6 +20,7 @@ from ridgeserve.tables.columns.base import (
     StoredColumn,
     Typed,
 )
+from ridgeserve.tables.columns.ngrams import StoredWeights, TextScorer
 from ridgeserve.tables.columns.number import are_long_codes, parse_numbers
 from ridgeserve.tables.columns.spelling import Marks, after_float32, any_number, is_single_value, level_name, likeness
 from ridgeserve.tables.table import Table, folded
@@ -30,14 +31,21 @@ _LEVELS_SHOWN = 20
 
 
 class StoredCategory(StoredColumn, frozen=True, kw_only=True, tag="category"):
-    """If training had gaps, the code after the last level stands for them."""
+    """If training had gaps, the code after the last level stands for them.
+
+    With `words`, the levels' names are read as text too. `scores` then has those of each code, as training saw them.
+    """
 
     levels: tuple[str, ...]
     commonest: Annotated[int, msgspec.Meta(ge=0)] = 0
+    words: StoredWeights | msgspec.UnsetType = msgspec.UNSET
+    scores: tuple[tuple[float, ...], ...] | msgspec.UnsetType = msgspec.UNSET
 
     def __post_init__(self) -> None:
         if len(set(self.levels)) < len(self.levels) or self.commonest >= len(self.levels) + self.may_be_missing:
             raise ValueError("levels must be distinct, and include the commonest")
+        if self.words and [*map(len, self.scores or ())] != [len(self.words.intercepts)] * (len(self.levels) + 1):
+            raise ValueError("`scores` needs those of each level, and those of a gap")
 
 
 class CategoryColumn(Column):
@@ -49,9 +57,12 @@ class CategoryColumn(Column):
         super().__init__(stored)
         self._levels, self._commonest = stored.levels, stored.commonest
         self._codes = {level: float(code) for code, level in enumerate(stored.levels)}
+        self.scorer, self._scores = TextScorer(stored.words) if stored.words else None, np.array(stored.scores or ())
 
     @classmethod
     def declared(cls, raw: RawColumn) -> Typed | None:
+        if is_declared_text(raw.table, raw.name):
+            return cls._read(raw)._replace(kind="text")
         return cls._read(raw) if is_declared_category(raw.table, raw.name) else None
 
     @classmethod
@@ -70,22 +81,31 @@ class CategoryColumn(Column):
     def fitted(self, values: Floats, shares: Floats) -> Self:
         seen = ~np.isnan(values)
         commonest = int(np.bincount(values[seen].astype(np.intp), shares[seen], minlength=1).argmax())
-        return type(self)(
-            StoredCategory(name=self.name, may_be_missing=not seen.all(), levels=self._levels, commonest=commonest)
-        )
+        stored: Any = msgspec.structs.replace(self.stored, may_be_missing=not seen.all(), commonest=commonest)
+        return type(self)(stored)
 
     def parse(self, raw: RawColumn) -> Parsed:
         cells = raw.distinct.values
         codes = [MISSING if raw.marks.hides_category(cell) else self._code_of(cell) for cell in cells]
-        values = raw.spread(codes)
+        values, scores = raw.spread(codes), None
+        if self.scorer:
+            by_cell = [self._scores_of(cell, code) for cell, code in zip(cells, codes, strict=True)]
+            scores = np.reshape(by_cell, (len(cells), self._scores.shape[1]))[raw.distinct.codes]
         if not (unseen := values == UNSEEN).any():
-            return Parsed(values)
+            return Parsed(values, features=scores)
         strangers = [cell for cell, code in zip(cells, codes, strict=True) if code == UNSEEN]
         message = (
             f"Column {quoted(raw.name)} has values that training never saw: {listed(strangers, 5)}. "
-            "They count as different from every known category."
+            f"They count as different from every known category{', but their words count' if self.scorer else ''}."
         )
-        return Parsed(values, notes=(Note("unseen_category", message, raw.table.positions[unseen].tolist()),))
+        note = Note("unseen_category", message, raw.table.positions[unseen].tolist())
+        return Parsed(values, notes=(note,), features=scores)
+
+    def _scores_of(self, cell: Any, code: float | None) -> Floats:
+        if self.scorer and code == UNSEEN:
+            return self.scorer(level_name(cell))
+        gap = -1 if self.may_be_missing else self._commonest
+        return self._scores[int(code) if code is not None and code >= 0 else gap]
 
     def _code_of(self, cell: Any) -> float | None:
         """The level's own code, or else that of the only level like it."""
@@ -108,15 +128,12 @@ class CategoryColumn(Column):
             if type(cell) is int and cell.bit_length() < 1000:
                 cell = str(cell)
             code = self._codes.get(cell) if type(cell) is str else None
-            return None if code is None else (code,)
+            return None if code is None else (code, *self._scores[int(code)]) if self.scorer else (code,)
 
         return read
 
     def filled(self, values: Floats, gaps: Mask) -> Floats:
         return np.where(gaps, self._commonest, values)
-
-    def scaling(self, feature: Floats, shares: Floats, standardize: bool, center: bool) -> tuple[float, float]:
-        return 0.0, 1.0
 
     def training_notes(self, table: Table, values: Floats) -> list[Note]:
         first_of: dict[str | float, str] = {}
@@ -130,7 +147,7 @@ class CategoryColumn(Column):
         return []
 
     def feature_names(self) -> list[str]:
-        return [self.name]
+        return [self.name, *(self.scorer.feature_names(self.name) if self.scorer else ())]
 
     def level_names(self) -> list[str]:
         return [*self._levels, *(["(missing)"] if self.may_be_missing else [])]
@@ -149,6 +166,10 @@ class CategoryColumn(Column):
 def is_declared_category(table: Table, name: str) -> bool:
     declared = table.categorical
     return any(folded(other) == folded(name) and table.find(other, "categorical") == name for other in declared)
+
+
+def is_declared_text(table: Table, name: str) -> bool:
+    return any(folded(other) == folded(name) and table.find(other, "text") == name for other in table.text)
 
 
 def _is_free_text(levels: list[str], counts: Indices) -> bool:

@@ -152,7 +152,7 @@ def parse_numbers(
     presumed = decimal or (None if _points_may_group(raw.table, habit) else ".")
     values = raw.cells.plain_numbers(presumed, raw.marks.spellings)
     if values is None:
-        values, decimal, notes = _parse_distinct(raw, unit, habit, open_ends, magnitudes)
+        values, decimal, notes, _ = _parse_distinct(raw, unit, habit, open_ends, magnitudes)
     if raw.table.origin.settled is not None and (used := decimal or presumed) and _has_marks(raw):
         raw.table.settle("decimal", raw.name, used)
     if raw.marks.numbers:

@@ -137,8 +137,11 @@ def plain(value: Any) -> Any:
         return json_safe(float(value))  # type: ignore[arg-type]
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    # The reader refuses a nested cell, but only in a column that is used.
-    return list(map(str, value)) if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return str(value)
+    # Numbers are a vector. The reader refuses any other nested cell, but only in a column that is used.
+    entries = value.tolist() if isinstance(value, np.ndarray) and value.ndim else value
+    return [plain(entry) if isinstance(entry, Number) else str(entry) for entry in entries]
 
 
 def is_categorical(values: Any) -> bool:

@@ -130,6 +130,9 @@ def _table(arrow: Any, options: ReadOptions, *, first: bool) -> Table:
 def _cells(column: Any, name: str) -> Cells:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     try:
+        entries = getattr(kind, "value_type", pa.null())
+        if pa.types.is_floating(entries) or pa.types.is_integer(entries) or pa.types.is_boolean(entries):
+            return ValueCells(column.to_pylist())
         if pa.types.is_nested(kind):
             return ValueCells([None if cell is None else list(map(str, cell)) for cell in column.to_pylist()])
         if pa.types.is_integer(kind) or pa.types.is_boolean(kind):

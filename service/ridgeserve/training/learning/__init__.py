@@ -1,5 +1,6 @@
 """Learns a kernel for a problem: the sample, the search on it, and the result in the problem's own units."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ridgeserve.numerics.kernels.kernel import Kernel
 from ridgeserve.numerics.problem import Problem
 from ridgeserve.progress import Progress, stepper
 from ridgeserve.settings.spec import Effort
-from ridgeserve.training.learning.axes import deviations, find_axes, screen
+from ridgeserve.training.learning.axes import deviations, find_axes, screen, split_vectors
 from ridgeserve.training.learning.candidates import Candidate, Part, to_kernel
 from ridgeserve.training.learning.sample import draw_sample
 from ridgeserve.training.learning.stages import BUDGETS, SMOOTH, Stages
@@ -44,11 +45,12 @@ def learn_kernel(
     trends: tuple[int, ...] = (),
     groups: Indices | None = None,
     gains: Floats | None = None,
+    vectors: Sequence[Sequence[int]] = (),
     progress: Progress,
 ) -> Learnt:
     """The features in `trends` are sure of a linear term. Rows with the same value in `groups` are not independent.
 
-    `gains` says how useful each feature is, if that is known.
+    `gains` says how useful each feature is, if that is known. The features of each of `vectors` share one scale.
     """
     budget, random = BUDGETS[effort], np.random.default_rng(seed)
     most = max(min(MOST_ROWS, MOST_VALUES // len(levels)), budget.whole_rows)
@@ -56,8 +58,9 @@ def learn_kernel(
     axes = find_axes(sample.features, levels, sample.priors.freedom)
     candidate, freedom, error = Candidate((Part.start(SMOOTH, axes),), np.zeros(2)), 0.0, 1.0
     if axes and deviations(sample.targets).any():
-        tuned, others = screen(axes, sample.targets, MOST_TUNED_AXES if gains is None else MOST_GAINFUL_AXES, gains)
-        stages = Stages(tuned, others, tuple(axis for axis in tuned if axis.feature in trends), budget)
+        single, blocks = split_vectors(axes, vectors)
+        tuned, others = screen(single, sample.targets, MOST_TUNED_AXES if gains is None else MOST_GAINFUL_AXES, gains)
+        stages = Stages(tuned, others + blocks, tuple(axis for axis in tuned if axis.feature in trends), budget)
         tick = stepper(progress, "learning the kernel", budget.steps(USUAL_PASSES) * min(len(sample), budget.rows))
         # The blocks are too small to gain from threads, and with one the result is the same on any number of cores.
         with threadpool_limits(1, "blas"):

@@ -1,5 +1,7 @@
 """Each feature cut into segments. A length for every segment gives the feature both its scale and its warp."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,6 +19,7 @@ BEND_WIDTH = 0.2
 # A feature is skewed if it correlates less with its own ranks. A normal one has 0.98, an exponential one 0.87.
 SKEWED_CORRELATION = 0.94
 BINS = 6
+VECTOR_COLUMNS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Axis:
     """A feature that is not constant, and its values in the sample. Only numbers have segments.
 
     Before any move, a `ranked` axis spaces the values by their ranks, and any other only standardises them.
-    `freedom` multiplies the spreads of the priors.
+    `freedom` multiplies the spreads of the priors. An axis of a vector counts for a `share` of a column.
     """
 
     feature: int
@@ -33,11 +36,12 @@ class Axis:
     deviation: float
     freedom: float
     ranked: bool = False
+    share: float | None = None
 
     @cached_property
     def unskewed(self) -> "Axis":
         """The axis by ranks if it is skewed, else itself."""
-        if self.coded or len(self.knots) < 3:
+        if self.coded or self.share or len(self.knots) < 3:
             return self
         ranks = np.interp(self.column, self.knots, np.append(0.0, np.cumsum(self._by_rank)))
         skewed = np.corrcoef((self.column - self.knots[0]) / self.deviation, ranks)[0, 1] < SKEWED_CORRELATION
@@ -104,6 +108,19 @@ def find_axes(features: Floats, levels: tuple[int, ...], freedom: float = 1.0) -
         for feature, deviation in enumerate(deviations(features).tolist())
         if deviation > 0
     )
+
+
+def split_vectors(
+    axes: tuple[Axis, ...], vectors: Sequence[Sequence[int]]
+) -> tuple[tuple[Axis, ...], tuple[Axis, ...]]:
+    """The single axes, and those of vectors. A vector has one unit, in which it weighs as much as a few columns."""
+    by_feature, joined = {axis.feature: axis for axis in axes}, []
+    for vector in vectors:
+        own = [by_feature.pop(feature) for feature in vector if feature in by_feature]
+        share = min(VECTOR_COLUMNS / max(len(own), 1), 1.0)
+        unit = math.hypot(*(axis.deviation for axis in own)) / max(share * len(own), 1) ** 0.5
+        joined += [replace(axis, deviation=unit, share=share) for axis in own]
+    return tuple(by_feature.values()), tuple(joined)
 
 
 def deviations(columns: Floats) -> Floats:

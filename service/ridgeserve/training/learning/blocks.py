@@ -81,7 +81,7 @@ def neighbourhoods(
 def _embed(block: Block, part: Part, random: np.random.Generator) -> Floats:
     """The rows as points, where each level of a category has a random spot in a plane."""
     columns = []
-    for axis in part.tuned:
+    for axis in (*part.tuned, *(axis for axis in part.others if axis.share)):
         if axis.coded:
             spots = random.normal(size=(int(axis.column.max()) + 2, 2)) * (part.scale_of(axis) / 2**0.5)
             columns += list(spots[block.coordinates(part, axis).astype(np.intp)].T)

@@ -37,7 +37,7 @@ class Part:
 
     @classmethod
     def start(cls, family: Family, tuned: Sequence[Axis], others: Sequence[Axis] = ()) -> Self:
-        width = max(len(tuned) + len(others), 1)
+        width = max(sum(axis.share or 1 for axis in (*tuned, *others)), 1)
         scale = 0.5 / width if family.measure.power == 1 else 0.4 / width**0.5
         return cls(family, np.zeros(2), {axis: np.zeros(1) for axis in tuned}, tuple(others), scale)
 

@@ -96,16 +96,16 @@ class Stages:
         def objective(cells: Sequence[Indices]) -> Objective:
             return Objective([Block(sample, rows) for rows in cells], tick)
 
-        order = random.permutation(len(sample))
+        order, families = random.permutation(len(sample)), (SMOOTH, LAPLACIAN) if self.tuned else (SMOOTH,)
         scattered = order[: self.budget.race_rows]
-        finalists = [self._first_fit(objective([scattered]), family) for family in (SMOOTH, LAPLACIAN)]
+        finalists = [self._first_fit(objective([scattered]), family) for family in families]
         candidates = self._with_linear_if_useful(objective([scattered]), finalists)
         size, count = self.budget.cells(len(sample), len(self.tuned))
         cells = neighbourhoods(sample, order, size, count, candidates[0].parts[0], random)
         # Many small cells say little about long distances.
         near, wide = objective(cells), objective([*cells, scattered] if len(cells) > TRIAL_CELLS else cells)
         candidates = [without_weak_warps(self._descend(wide, candidate, 4)) for candidate in candidates]
-        if sample.priors.seeks_detail:
+        if sample.priors.seeks_detail and self.tuned:
             candidates = self._add_fine_term(objective(cells[:: -(-len(cells) // TRIAL_CELLS)]), candidates)
         candidates, best = mix(near, candidates, sample.priors.even_bonus)
         independent = all(block.groups is None for block in near.blocks)
@@ -165,7 +165,7 @@ class Stages:
             by_ranks = fit(ranked=True)
             best = by_ranks if by_ranks.loss < best.loss - RANKS_PRICE else best
         plain, main = best.candidate, best.candidate.parts[0]
-        moves = min(max(MOST_MOVES // len(self.tuned), 2), SEGMENTS + 1)
+        moves = min(max(MOST_MOVES // (len(self.tuned) or 1), 2), SEGMENTS + 1)
         return self._descend(objective, plain.with_moves({main: dict.fromkeys(main.tuned, moves)}), 4)
 
     def _with_trends_only(self, candidate: Candidate) -> Candidate:

@@ -185,6 +185,7 @@ def _learn(
         trends=encoder.trend_features,
         groups=groups,
         gains=gains,
+        vectors=encoder.vectors,
         progress=progress if plan.nystrom is None else within(progress, 0, 0.7),
     )
     # What is peculiar to a few rows says nothing of another group, or of a later time.

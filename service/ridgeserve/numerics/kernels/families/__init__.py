@@ -5,6 +5,7 @@ from typing import Any
 
 from ridgeserve.numerics.kernels.families.base import Family
 from ridgeserve.numerics.kernels.families.distances import RBF, Chi2, Laplacian, Matern
+from ridgeserve.numerics.kernels.families.precomputed import Precomputed
 from ridgeserve.numerics.kernels.families.products import Cosine, Linear, Polynomial, Sigmoid
 from ridgeserve.numerics.kernels.families.tanimoto import Tanimoto
 
@@ -20,6 +21,7 @@ FAMILIES: dict[str, type[Family]] = {
         Chi2,
         Sigmoid,
         Tanimoto,
+        Precomputed,
     )
 }
 

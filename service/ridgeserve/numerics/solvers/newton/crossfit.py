@@ -22,7 +22,7 @@ from ridgeserve.numerics.problem import Fit, Problem, overflow_error
 from ridgeserve.numerics.solvers.basis import CenterFeatures
 from ridgeserve.numerics.solvers.iterative import checked, zero_penalty_error
 from ridgeserve.numerics.solvers.losses import LogisticLoss, SquaredLoss
-from ridgeserve.numerics.solvers.newton.spaces import BasisSplit, NystromSplit, Split
+from ridgeserve.numerics.solvers.newton.spaces import BasisSplit, KernelSplit, NystromSplit
 from ridgeserve.numerics.solvers.newton.steps import Newton
 from ridgeserve.numerics.solvers.ridge.fitting import fit_ridge
 from ridgeserve.numerics.solvers.system import System, split_intercept
@@ -79,7 +79,7 @@ class CrossFit:
         return self._factored(penalty) or self._refitted(penalty)
 
     @cached_property
-    def _space(self) -> Split:
+    def _space(self) -> KernelSplit:
         if self._centers is not None:
             return BasisSplit(CenterFeatures(self._problem, self._kernel, self._centers))
         return NystromSplit(self._problem, self._kernel, np.float32)

@@ -11,7 +11,7 @@ from ridgeserve.numerics.problem import Fit, Problem, Trial, overflow_error
 from ridgeserve.numerics.solvers.basis import in_feature_space, make_basis, needs_basis
 from ridgeserve.numerics.solvers.iterative import Iterative, checked, sweep, zero_penalty_error
 from ridgeserve.numerics.solvers.losses import ABSENT_SCORE, LogisticLoss
-from ridgeserve.numerics.solvers.newton.spaces import BasisSplit, NystromSplit, Split
+from ridgeserve.numerics.solvers.newton.spaces import BasisSplit, KernelSplit, NystromSplit
 from ridgeserve.numerics.solvers.newton.steps import Newton
 
 FIT_TOLERANCE = 1e-6
@@ -37,7 +37,7 @@ class Logistic(Iterative):
 
 
 @np.errstate(all="ignore")
-def _space(problem: Problem, kernel: Kernel) -> Split:
+def _space(problem: Problem, kernel: Kernel) -> KernelSplit:
     if needs_basis(kernel, len(problem)):
         return BasisSplit(make_basis(problem, kernel))
     return NystromSplit(problem, kernel)
@@ -46,7 +46,7 @@ def _space(problem: Problem, kernel: Kernel) -> Split:
 class _Regression:
     """Newton's method on the classes that the training rows have, and constant scores for the others."""
 
-    def __init__(self, problem: Problem, kernel: Kernel, space: Split, weights: Floats) -> None:
+    def __init__(self, problem: Problem, kernel: Kernel, space: KernelSplit, weights: Floats) -> None:
         self.problem, self.kernel, self.space = problem, kernel, space
         seen = problem.targets[weights > 0]
         self._fitted = (np.ptp(seen, axis=0) > 0) | (not problem.intercept)

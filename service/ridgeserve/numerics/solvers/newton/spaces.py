@@ -41,6 +41,8 @@ class Split(Protocol):
     def gather(self, pulls: Floats) -> Floats:
         """The coefficients of Σ pullᵢ (k(xᵢ, ·) + 1)."""
 
+
+class KernelSplit(Split, Protocol):
     def fit(self, coefficients: Floats) -> Fit: ...
 
 
