@@ -48,7 +48,7 @@ class TextColumn(Column):
         return self
 
     def parse(self, raw: RawColumn) -> Parsed:
-        cells = [None if raw.marks.hides_category(cell) else cell for cell in raw.distinct.values]
+        cells: list[Any] = [None if raw.marks.hides_category(cell) else cell for cell in raw.distinct.values]
         values = raw.spread([MISSING if cell is None else 0.0 if is_single_value(cell) else None for cell in cells])
         scores = np.array([self.scorer(level_name(cell) if is_single_value(cell) else "") for cell in cells])
         scores = scores.reshape(len(cells), len(self.scorer.intercepts))[raw.distinct.codes]

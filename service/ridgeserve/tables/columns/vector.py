@@ -124,7 +124,7 @@ def _numbers(cell: Any) -> Floats | None:
     if isinstance(cell, str):
         text = cell.strip()
         if _BITS.fullmatch(text):
-            return np.frombuffer(text.encode(), np.uint8) - 48.0
+            return np.frombuffer(text.encode(), np.uint8).astype(np.float64) - ord("0")
         cell = text[1:-1].replace(",", " ").split() if text[:1] + text[-1:] == "[]" else None
     elif not (isinstance(cell, list) and set(map(type, cell)) <= {int, float, bool}):
         return None

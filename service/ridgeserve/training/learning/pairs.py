@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ridgeserve.numerics import native
 from ridgeserve.numerics.kernels.fused import Fused
@@ -35,7 +36,7 @@ class Pairs:
     def __init__(self, part: Part, block: Block, dtype: type) -> None:
         self._part, self._block, self._dtype = part, block, dtype
         self._coordinates = {axis: block.coordinates(part, axis) for axis in part.tuned}
-        self.sums: Matrix = np.zeros((len(block),) * 2, dtype)
+        self.sums: NDArray[Any] = np.zeros((len(block),) * 2, dtype)
         if part.tuned:
             rows = np.column_stack(list(self._coordinates.values()))
             scales = np.array([part.scale_of(axis) if axis.coded else 1.0 for axis in part.tuned])
@@ -50,7 +51,7 @@ class Pairs:
         part = self._part
         inner, weighted = outer * self._slopes, self._slopes * alpha
         yield whole_matrix(self.values, outer, alpha)
-        yield part.power * np.vdot(inner, self.sums)[None], part.power * np.vecdot(weighted, self.sums)[:, None]
+        yield part.power * np.array([np.vdot(inner, self.sums)]), part.power * np.vecdot(weighted, self.sums)[:, None]
         by_sign = part.power == 1
         numbers = self._by_products(outer, alpha) if part.family.additive else self._by_differences(inner, weighted)
         for axis in part.tuned:
