@@ -58,6 +58,17 @@ def test_every_kind_of_model_shows_on_a_phone_in_the_dark(visit, served):
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 17, 24)"
 
 
+def test_a_version_is_downloaded_in_each_format(visit, served):
+    ok(served.http.post("/models/page-export/import", json=LINE), 201)
+    page = visit(served, "models/page-export")
+    for format in ("json", "onnx"):
+        press(page, f"Export as {format.upper()}")
+        with page.expect_download() as download:
+            follow(page, f"Download page-export-1.{format}")
+        expected = served.http.get(f"/models/page-export/export?format={format}")
+        assert download.value.path().read_bytes() == expected.content
+
+
 def test_an_address_that_names_nothing_says_so(visit, served):
     page = visit(served, "models/page-absent", refusals=(404,))
     expect(page.get_by_role("heading", name="No such model")).to_be_visible()

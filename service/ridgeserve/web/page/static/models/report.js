@@ -7,6 +7,7 @@ import { fill, h } from "../kit/dom.js";
 import { absent, awaiting, notes } from "../kit/feedback.js";
 import { cell, count, moment, number, percent, signed } from "../kit/format.js";
 import { errorOf, headlineOf, isImported, promotionNotes, quantileOf, targetsOf, termName } from "../service/model.js";
+import { exportCard } from "./export.js";
 import { heldOut, worstRows } from "./held-out.js";
 import { spectrum } from "./spectrum.js";
 import { thresholdCard } from "./threshold.js";
@@ -20,6 +21,7 @@ export const report = (model, mayDiagnose, signal) => [
   model.forecast ? forecastCards(model, signal) : insight(model, mayDiagnose, signal),
   settings(model),
   lineage(model),
+  mayDiagnose && exportCard(model, signal),
 ];
 
 function insight(model, mayDiagnose, signal) {
