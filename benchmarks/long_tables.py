@@ -9,7 +9,6 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pyarrow.csv
 import pyarrow.parquet
@@ -63,7 +62,7 @@ def main() -> None:
         model = json.loads((folder / "job.json").read_text())["result"]
         scored = json.loads(subprocess.check_output([*COMMAND, "evaluate", "long", str(folder / "test.csv"), *common]))
         print(f"fitted {model['rows']:,} rows with {model['points']:,} centres")
-        print(f"RMSE: {model['metrics']['rmse']:.4f} reported, {scored['metrics']['rmse']:.4f} on new rows")
+        print(f"RMSE: {model['metrics']['rmse']:.4f} reported, {scored['rmse']:.4f} on new rows")
 
 
 if __name__ == "__main__":

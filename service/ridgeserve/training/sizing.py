@@ -72,7 +72,7 @@ def sized(plan: Plan, size: Size, limit: int) -> tuple[Plan, list[Note]]:
         raise _no_memory(size.rows, _bytes(least, size), limit, [remedy])
     moved = _with_centers(plan, size, count)
     assert moved.nystrom is not None
-    moved.nystrom.spare_bytes = min((limit - _bytes(moved, size)) / 2, MOST_KEPT_BYTES)
+    moved.nystrom.spare_bytes = 0 if size.streamed else min((limit - _bytes(moved, size)) / 2, MOST_KEPT_BYTES)
     return moved, [] if asked else [_moved_note(moved, size.rows, count, "memory" if not fits else "time")]
 
 
