@@ -91,6 +91,34 @@ def test_a_date_or_a_time_is_refused_by_name(api, cell):
     assert refused(api.get("/models/m/export?format=onnx"), 422, "'sold on'", "JSON")["code"] == "not_exportable"
 
 
+WORDS = [f"{mood} {thing}" for mood in ("very good", "awful") for thing in "abcdefghijklmnopqrst"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "settings", "cause"),
+    [
+        (lambda row: [row % 40, 1.5, row % 3], {}, "vector"),
+        (lambda row: f"{WORDS[row % 40]} number {row}", {"text": "seen"}, "text"),
+        (lambda row: WORDS[row % 40], {}, "its words"),
+    ],
+)
+def test_vectors_and_words_are_refused_by_name(api, cell, settings, cause):
+    rows = [{"a": row % 3, "seen": cell(row), "y": row % 40 // 20 + row % 7 / 50} for row in range(160)]
+    ok(api.post("/models/m/train", json={"rows": rows, "target": "y", "effort": "fast", **settings}))
+    refused(api.get("/models/m/export?format=onnx"), 422, "'seen'", cause)
+    if cause == "its words":
+        ok(api.post("/models/m/train", json={"rows": rows, "target": "y", "effort": "fast", "categorical": "seen"}))
+        assert api.get("/models/m/export?format=onnx").status_code == 200
+
+
+def test_a_precomputed_kernel():
+    x = np.random.default_rng(0).normal(size=(30, 3))
+    matrix = (x @ x[:20].T + 1) ** 2
+    fitted = ridgeserve.KernelRegressor(kernel="precomputed", penalty=0.1).fit(matrix[:20], x[:20, 0])
+    rows = [{f"x{at}": value for at, value in enumerate(row)} for row in matrix.tolist()]
+    assert_agrees(import_model(json.loads(fitted.export())), rows)
+
+
 def test_a_forecaster_is_refused_by_the_name_of_its_time(api):
     rows = [{"step": step, "y": step % 4 + step / 10} for step in range(24)]
     ok(api.post("/models/m/train", json={"rows": rows, "target": "y", "time": "step", "horizon": 2}))

@@ -21,6 +21,7 @@ from ridgeserve.model.onnx_graph import DOUBLE, INTEGER, TEXT, Graph, Value
 from ridgeserve.model.target import Classes, Numbers
 from ridgeserve.numerics.expansion import Blend, Expansion
 from ridgeserve.numerics.kernels.families.base import Shape
+from ridgeserve.numerics.kernels.families.precomputed import Precomputed, nearest_columns
 from ridgeserve.numerics.kernels.kernel import Term
 from ridgeserve.numerics.kernels.measures import Pairing
 from ridgeserve.numerics.trees.forest import Forest, Operation
@@ -74,10 +75,12 @@ def _check(model: Model) -> None:
     for column in model.encoder.columns:
         if type(column) not in COLUMN_TYPES:
             refuse(f"Column {quoted(column.name)} is of the type {column.describe().type}", "`ignore` it in training")
+        if column.scorer:
+            refuse(f"Column {quoted(column.name)} is also read by its words", "list it in `categorical` in training")
         if not column.name:
             refuse("A column has an empty name", "name it and train again")
     for term in (term for expansion in model.function.expansions for term in expansion.kernel.terms):
-        if not term.family.formula and term.family.name not in _OTHER_FORMULAS:
+        if not term.family.formula and term.family.name not in (*_OTHER_FORMULAS, Precomputed.name):
             refuse(f"The model has a {term.family.name} kernel", "train with another `kernel`")
 
 
@@ -137,6 +140,8 @@ def _sums(function: Blend, rows: Value) -> Value:
 def _kernel(term: Term, expansion: Expansion, rows: Value) -> Value:
     """rows × points"""
     family, levels = term.family, expansion.kernel.levels
+    if isinstance(family, Precomputed) and term.scales is not None:
+        return rows.columns(nearest_columns(expansion.points, term.scales))
     weights, coded = term.feature_weights(len(levels)), np.array(levels) > 0
     if term.warp and (pieces := term.warp.pieces):
         lines = [pieces.get(feature, np.array([[0.0, 0.0, 1.0]] * 2)) for feature in range(len(levels))]
