@@ -76,6 +76,14 @@ def sized(plan: Plan, size: Size, limit: int) -> tuple[Plan, list[Note]]:
     return moved, [] if asked else [_moved_note(moved, size.rows, count, "memory" if not fits else "time")]
 
 
+def with_fewer_centers(plan: Plan, most: int, rows: int, notes: list[Note]) -> list[Note]:
+    """Lowers the plan's centres in place, and gives the notes as they then stand."""
+    if plan.nystrom is None or plan.nystrom.centers <= most:
+        return notes
+    plan.nystrom.centers = most
+    return [_moved_note(plan, rows, most, "time") if note.code == "nystrom" else note for note in notes]
+
+
 def _most_exact_rows(plan: Plan, size: Size) -> int:
     kernels = (shape.kernel(size.levels) for shape in plan.shapes)
     if not any(plan.solver_for(kernel, size.rows).is_quadratic(kernel, size.rows) for kernel in kernels):

@@ -41,7 +41,7 @@ class Kernel:
     """A sum of terms.
 
     `levels` has one entry a feature: 0 for a number, L for a category held as the codes 0 … L−1. A category
-    counts as its one-hot encoding without being stored that way, and a negative code is a level of its own.
+    counts as its one-hot encoding without being stored that way, and a negative code matches no code.
     """
 
     terms: tuple[Term, ...]

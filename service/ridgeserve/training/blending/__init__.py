@@ -11,7 +11,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Indices
 from ridgeserve.notes import Note
-from ridgeserve.numerics.expansion import LEARNT, REPEATS, Blend, Expansion, Member
+from ridgeserve.numerics.expansion import LEARNT, REPEATS, Blend, Expansion, Member, probabilities
 from ridgeserve.numerics.folds import Fold, distinct_rows, sample_rows
 from ridgeserve.numerics.kernels.families.products import Linear
 from ridgeserve.numerics.kernels.kernel import Kernel, Term
@@ -25,7 +25,7 @@ from ridgeserve.training.blending.members import Fitted, Task
 from ridgeserve.training.blending.repeats import repeats_term
 from ridgeserve.training.blending.weights import blend_weights
 from ridgeserve.training.learning import Learnt
-from ridgeserve.training.learning.sample import has_classes
+from ridgeserve.training.learning.sample import has_classes, target_sizes
 
 # The gain kernels do about as well as the trees, and got no weight where those had this many times the squared error.
 HOPELESS = 1.2
@@ -62,17 +62,23 @@ class Blender:
     def gains(self) -> Floats | None:
         return self._grown.gains if self._grown and self._grown.gains.any() else None
 
+    @property
+    def tree_error(self) -> float:
+        """Their held-out squared error, as a share of the targets' variance."""
+        if self._grown is None:
+            return np.inf
+        task, scores = self._task, self._scores(self._grown.fitted)[self._task.held_out]
+        held_out, sizes = task.problem.take(task.held_out[0]), target_sizes(task.problem)
+        outputs = 2 * probabilities(scores)[:, -scores.shape[1] :] - 1 if task.logistic else scores
+        errors = np.square((outputs - held_out.targets) / sizes).mean(axis=1)
+        return float(np.average(errors, weights=held_out.weights))
+
     def add_kernels(self, learnt: Learnt, step: Step) -> None:
         task, self._flattery = self._detrended, learnt.freedom
         if self._by_centers:
             return
         self._cross_fit = CrossFit(self._task.problem, learnt.kernel, task.folds, task.logistic)
-        if self.gains is None:
-            return
-        if (
-            not has_classes(self._task.problem)
-            and 2 * self._task.error(self._scores(self._others[0])) > HOPELESS * learnt.error
-        ):
+        if self.gains is None or (not has_classes(self._task.problem) and self.tree_error > HOPELESS * learnt.error):
             return
         for name in [*GAIN_KERNELS][: 1 if task.effort == "fast" or not task.logistic else None]:
             try:

@@ -24,7 +24,7 @@ MOST_DOUBLINGS = 3
 # Each doubling must cut the squared error by this share.
 LEAST_GAIN = 0.01
 # A wider kernel leaves more detail to count as noise.
-PENALTY_FACTORS = np.geomspace(0.1, 1_000, 9)
+PENALTY_FACTORS = np.geomspace(0.1, 1_000, 7)
 TRIAL_CENTERS = 1_000
 MOST_OUTPUTS = 4
 # The cells must explain this share of the residuals, and their term must then cut the squared error by this share.

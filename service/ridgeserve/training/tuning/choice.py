@@ -25,12 +25,15 @@ from ridgeserve.training.dataset import Dataset, View
 from ridgeserve.training.learning import Learnt, learn_kernel
 from ridgeserve.training.learning.centers import trial_rows, widened, with_fine_term
 from ridgeserve.training.reuse import inherited_kernel, inherited_terms
+from ridgeserve.training.sizing import with_fewer_centers
 from ridgeserve.training.tuning import grids
 from ridgeserve.training.tuning.scoring import Score, Scorer, make_folds
 from ridgeserve.training.tuning.search import Search, Sweep, best_of
 
 LEAST_ROWS_TO_LEARN = 3
 OUTLIER_PILOT_ROWS = 1_000
+# Where the trees' squared error is below this multiple of the kernel's, more centres gained the blend nothing.
+MINOR_KERNEL, MINOR_CENTERS = 1.03, {"fast": 1_000, "normal": 2_000, "best": 6_000}
 
 
 @dataclass(frozen=True)
@@ -89,13 +92,12 @@ def _search(shapes: list[Shape], dataset: Dataset, scorer: Scorer, progress: Pro
 
     learnt = blender = None
     if first.name == AUTO and plan.blends:
-        learnt, blender = _blend(
-            view, dataset, scorer, within(progress, 0, share := 0.8 if plan.nystrom is None else 0.5)
-        )
+        share = 0.8 if plan.nystrom is None else 0.5
+        learnt, blender = _blend(view, dataset, scorer, within(progress, 0, share))
         progress = within(progress, share, 1)
     elif first.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
         share = 0.6 if plan.nystrom is None else 0.25
-        learnt = _learn(plan, view, dataset.groups, dataset.parent, within(progress, 0, share))
+        learnt = _learn_alone(plan, view, dataset, within(progress, 0, share))
         progress = within(progress, share, 1)
     elif first.name == AUTO:
         shapes = [Shape("rbf", {"gamma": None})] * len(shapes)
@@ -109,22 +111,26 @@ def _search(shapes: list[Shape], dataset: Dataset, scorer: Scorer, progress: Pro
 
 def _blend(view: View, dataset: Dataset, scorer: Scorer, progress: Progress) -> tuple[Learnt, Blender]:
     """The trees go first, since they tell the kernels which features matter."""
-    plan, spec, problem = scorer.plan, scorer.plan.spec, view.problem
+    plan, spec, problem, parent = scorer.plan, scorer.plan.spec, view.problem, dataset.parent
     assert scorer.folds is not None
-    task = Task(
-        problem,
-        view.encoder,
-        scorer.folds,
-        plan.method.log_odds,
-        spec.effort,
-        spec.seed,
-        inherited_terms(dataset.parent),
-    )
+    inherited = inherited_terms(parent)
+    task = Task(problem, view.encoder, scorer.folds, plan.method.log_odds, spec.effort, spec.seed, inherited)
     by_centers = plan.nystrom if plan.nystrom and plan.nystrom.centers < len(problem) else None
     blender = Blender(task, scorer.copies, by_centers, stepper(within(progress, 0, 0.3), "growing trees", 1))
-    learnt = _learn(plan, view, dataset.groups, dataset.parent, within(progress, 0.3, 0.7), blender.gains)
-    blender.add_kernels(learnt, stepper(within(progress, 0.7, 1), "fitting the gain kernels", 2))
+    learnt = _learn(plan, view, dataset.groups, parent, within(progress, 0.3, 0.65), blender.gains)
+    if by_centers and not spec.centers:
+        minor = blender.tree_error < MINOR_KERNEL * learnt.error
+        wanted = parent.info.settings["centers"] if parent else MINOR_CENTERS[spec.effort] if minor else len(problem)
+        dataset.notes = with_fewer_centers(plan, wanted, len(problem), dataset.notes)
+    if not parent:
+        learnt = _for_centers(plan, problem, learnt, within(progress, 0.65, 0.75))
+    blender.add_kernels(learnt, stepper(within(progress, 0.75, 1), "fitting the gain kernels", 2))
     return learnt, blender
+
+
+def _learn_alone(plan: Plan, view: View, dataset: Dataset, progress: Progress) -> Learnt:
+    learnt = _learn(plan, view, dataset.groups, dataset.parent, within(progress, 0, 0.7 if plan.nystrom else 1))
+    return learnt if dataset.parent else _for_centers(plan, view.problem, learnt, within(progress, 0.7, 1))
 
 
 def _pilot_scorer(plan: Plan, target: Target, rows: int) -> Scorer:
@@ -138,7 +144,7 @@ def _by_default(plan: Plan, dataset: Dataset, progress: Progress, reason: str) -
     if error := _negative_feature(shape, view):
         raise error
     if shape.name == AUTO and len(dataset) >= LEAST_ROWS_TO_LEARN:
-        learnt = _learn(plan, view, None, dataset.parent, progress)
+        learnt = _learn_alone(plan, view, dataset, progress)
         winner = Sweep(shape, learnt.kernel, learnt)
     else:
         shape = Shape("rbf", {"gamma": None}) if shape.name == AUTO else shape
@@ -177,7 +183,7 @@ def _learn(
     problem, encoder, spec = view.problem, view.encoder, plan.spec
     if plan.method.robust:
         problem = _without_outliers(plan, problem, encoder.levels)
-    learnt = learn_kernel(
+    return learn_kernel(
         problem,
         encoder.levels,
         effort=spec.effort,
@@ -186,17 +192,21 @@ def _learn(
         groups=groups,
         gains=gains,
         vectors=encoder.vectors,
-        progress=progress if plan.nystrom is None else within(progress, 0, 0.7),
+        progress=progress,
     )
+
+
+def _for_centers(plan: Plan, problem: Problem, learnt: Learnt, progress: Progress) -> Learnt:
     # What is peculiar to a few rows says nothing of another group, or of a later time.
-    if plan.nystrom is None or groups is not None or spec.time or plan.method.log_odds:
+    if plan.nystrom is None or plan.structured or plan.method.log_odds:
         return learnt
-    progress("fitting the kernel to its centres", 0.7)
+    spec = plan.spec
+    progress("fitting the kernel to its centres", 0.0)
     rows = trial_rows(problem, plan.nystrom.centers, spec.seed)
     if rows is None:
         return learnt
     kernel, penalty = widened(rows, learnt.kernel, learnt.penalty, plan.nystrom.centers, spec.seed)
-    progress("looking for local effects", 0.85)
+    progress("looking for local effects", 0.5)
     kernel = with_fine_term(rows, kernel, penalty, plan.nystrom.centers, spec.seed)
     return learnt._replace(kernel=kernel, penalty=penalty)
 

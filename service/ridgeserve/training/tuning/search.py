@@ -120,7 +120,9 @@ class Search:
             whole_grid = solver.sweeps_cheaply(rows, self.plan.scheme == "loo")
             grid = grids.penalty_grid(scale, usual, rows, whole_grid, guess, least)
             if solver.by_blocks and not whole_grid:  # each round repeats some passes, so take longer strides
-                grid = grid._replace(steps=range(-2, 3), stride=2) if self.plan.method.squared else grid
+                grid = (
+                    grid if sweep.blender or self.plan.method.log_odds else grid._replace(steps=range(-2, 3), stride=2)
+                )
             elif sweep.learnt and not whole_grid and self._trusts_guess(sweep):
                 grid = grid._replace(steps=range(1))
             grids.walk(grid, evaluate)
