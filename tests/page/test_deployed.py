@@ -23,7 +23,7 @@ pytestmark = [
 
 # Requests go to the replicas in turn, and any that is outside the prefix fails.
 NGINX = """
-daemon off; master_process off; pid nginx.pid;
+daemon off; master_process off; pid nginx.pid; user {owner};
 events {{}}
 http {{
     access_log off;
@@ -52,11 +52,15 @@ def proxy(replicas, tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     servers = " ".join(f"server {replica.url.removeprefix('http://')};" for replica in replicas)
-    (folder / "nginx.conf").write_text(NGINX.format(servers=servers, port=port))
+    (folder / "nginx.conf").write_text(
+        NGINX.format(servers=servers, port=port, owner=f"{folder.owner()} {folder.group()}")
+    )
     with subprocess.Popen([Path(PROGRAMS, "sbin/nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
-        eventually(psutil.Process(nginx.pid).net_connections)
-        yield SimpleNamespace(url=f"http://127.0.0.1:{port}/tools/ml")
-        nginx.terminate()
+        try:
+            eventually(psutil.Process(nginx.pid).net_connections)
+            yield SimpleNamespace(url=f"http://127.0.0.1:{port}/tools/ml")
+        finally:
+            nginx.terminate()
 
 
 @pytest.fixture
@@ -123,8 +127,8 @@ def test_every_view_stays_under_the_prefix(visit, proxy, replicas):
     press(page, "Try the example")
     expect(page.get_by_text("344 rows")).to_be_visible()
     page.goto(f"{proxy.url}/docs/")
-    expect(page).to_have_url(f"{proxy.url}/docs")
     expect(page.get_by_text("/models/{name}/train").first).to_be_visible()
+    assert page.url.partition("#")[0] == f"{proxy.url}/docs"
 
 
 def test_promoting_and_deleting_on_one_replica_shows_on_the_other(visit, replicas):

@@ -1,8 +1,9 @@
 """Every kind of model, and every kind of key, in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.page.visits import as_csv, check_settled, downloaded, field, follow, press, region, upload
+from tests.page.visits import as_csv, check_settled, downloaded, field, follow, numbers_in, press, region, upload
 from tests.production.callers import new_key, owner_of
 from tests.services import Served, eventually, ok
 
@@ -120,3 +121,25 @@ def test_a_new_service_invites_training_and_a_keyed_one_asks_for_its_key(visit, 
 def enter_key(page, key):
     field(page, "API key").fill(key)
     page.keyboard.press("Enter")
+
+
+def test_text_and_vectors_are_typed_in_and_words_are_explained(visit, served):
+    rows = [
+        [f"{('awful', 'lovely')[row % 2]} coat {row % 5}", f"[{row % 7}, {row % 3}, 1]", 5 * (row % 2) + row % 7 / 3]
+        for row in range(60)
+    ]
+    page = visit(served, "train")
+    upload(page, as_csv([["review", "shape", "stars"], *rows]), "page-words.csv")
+    field(page, "Use of review").select_option("Input, as text")
+    page.get_by_text("More settings").click()
+    field(page, "Kernel").select_option("RBF")
+    field(page, "Greatest").fill("6,5")
+    press(page, "Train")
+    follow(page, "Predict with it")
+    field(page, "shape").fill("[2, 1, 1]")
+    field(page, "review").fill("a lovely hat")
+    expect(region(page, "Why").get_by_role("list").last.get_by_role("listitem").first).to_contain_text("lovely+")
+    asked = {"rows": [{"review": "a lovely hat", "shape": [2, 1, 1]}]}
+    reply = ok(served.http.post("/models/page-words/predict", json=asked))
+    assert numbers_in(page.locator("output")) == pytest.approx(reply["predictions"], rel=0.01)
+    assert ok(served.http.get("/models/page-words"))["settings"]["bounds"] == [None, 6.5]

@@ -10,7 +10,7 @@ import { rowsTable } from "../kit/rows.js";
 const COLUMNS_SHOWN = 7;
 
 export function explanation(model, explained) {
-  const { baseline, prediction, features, output, link } = explained;
+  const { baseline, prediction, features, output, link, words = {} } = explained;
   const subject = model.classes
     ? ["the score of ", h("strong", cell(output))]
     : link === "log"
@@ -21,9 +21,15 @@ export function explanation(model, explained) {
     effects: [
       h("p.muted", "How each column moves ", subject, ` from the usual ${shown(baseline)} to ${shown(prediction)}.`),
       signedBars(largest(Object.entries(features), COLUMNS_SHOWN, "columns")),
+      Object.entries(words).map(wordEffects),
     ],
     neighbours: neighbours(model, explained),
   };
+}
+
+function wordEffects([column, effects]) {
+  const entries = Object.entries(effects).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  return entries.length > 0 && [h("h3", `Words in ${column}`), signedBars(entries)];
 }
 
 function neighbours(model, { points, intercept, rest, prediction, terms, link }) {

@@ -39,7 +39,7 @@ export function rowForm(model, onChange, signal) {
   };
   const element = h(
     "form.stack",
-    { onsubmit, oninput: (event) => changed(event.target.type === "text" ? TYPING_PAUSE_MS : 0)() },
+    { onsubmit, oninput: (event) => changed(event.target.type.startsWith("text") ? TYPING_PAUSE_MS : 0)() },
     h(
       "div.fields.inputs",
       inputs.map(({ column, control, hint, list }) => [field(column.name, control, hint), list]),
@@ -53,7 +53,13 @@ export function rowForm(model, onChange, signal) {
 }
 
 const textOf = (value) =>
-  value == null ? "" : typeof value === "number" ? String(Number(value.toPrecision(15))) : String(value);
+  value == null
+    ? ""
+    : typeof value === "number"
+      ? String(Number(value.toPrecision(15)))
+      : Array.isArray(value)
+        ? `[${value.join(", ")}]`
+        : String(value);
 
 function controlFor(column, value, index, allLevels) {
   const { type, levels, min, max, unit } = column;
@@ -64,6 +70,9 @@ function controlFor(column, value, index, allLevels) {
     const isOffered = options.some(([each]) => each === value);
     return { control: select(isOffered ? options : [...options, [value, value || "(missing)"]], { value }) };
   };
+  if (type === "text") return { control: h("textarea", { value, rows: 3 }) };
+  if (type === "vector")
+    return { control: h("textarea", { ...typed, rows: 2 }), hint: `A vector of length ${number(column.length)}` };
   if (type === "boolean") return choice([["true", "Yes"], ["false", "No"], ...gap]);
   if (type === "category") {
     if (levels.length === column.level_count) return choice([...levels.map((level) => [level, level]), ...gap]);

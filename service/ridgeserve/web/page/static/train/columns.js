@@ -12,7 +12,7 @@ const REASONS = {
   constant_column: "Never changes",
   index_column: "Only numbers the rows",
   identifier_column: "Identifies rows",
-  text_column: "Free text",
+  text_column: "Hardly ever repeats",
 };
 
 const names = (columns) => columns.map((column) => column.name);
@@ -127,10 +127,12 @@ export function columnChooser(suggestedTarget, onTargets) {
   }
 
   function row(column, value) {
-    const mayBeCategory = column.type !== "category" || value === "category";
+    const mayBeCategory = !["category", "vector"].includes(column.type) || value === "category";
+    const mayBeText = ["category", "text", "unreadable"].includes(column.type) || value === "text";
     const options = [
       ["input", "Input"],
       ...(mayBeCategory ? [["category", "Input, as category"]] : []),
+      ...(mayBeText ? [["text", "Input, as text"]] : []),
       ["target", "Target"],
       ["out", "Leave out"],
     ];
@@ -159,12 +161,12 @@ export function columnChooser(suggestedTarget, onTargets) {
   }
 
   function settings(reserved) {
-    const inputs = having("input", "category").filter(({ name }) => !reserved.includes(name));
+    const inputs = having("input", "category", "text").filter(({ name }) => !reserved.includes(name));
     // A column that training would leave out is kept only if `features` lists it.
     const choice = inputs.some((column) => column.left_out)
       ? { features: names(inputs) }
       : { ignore: names(having("out")).filter((name) => !reserved.includes(name)) };
-    return { target: names(targets()), categorical: names(having("category")), ...choice };
+    return { target: names(targets()), categorical: names(having("category")), text: names(having("text")), ...choice };
   }
 
   return { element: h("div.stack", problems, search, listing), targetSelect, targetHint, show, settings };

@@ -23,8 +23,8 @@ const USUAL = {
   bounds: { title: "Bounds on predictions", ends: ["Least", "Greatest"], hint: "Either may stay blank" },
   tags: { title: "Tags", blank: "None", hint: "Such as march, trial" },
 };
-// The columns' roles set the first four. The others have no use with an uploaded file.
-const LEFT_OUT = ["target", "features", "ignore", "categorical", "wait", "source"];
+// The columns' roles set the first five. The others have no use with an uploaded file.
+const LEFT_OUT = ["target", "features", "ignore", "categorical", "text", "wait", "source"];
 
 let described;
 
