@@ -3,7 +3,7 @@
 import { axis, band, chart, colour, line } from "../kit/chart.js";
 import { cell, numberWithin, roundPercent } from "../kit/format.js";
 
-const [FEWEST_PAST_STEPS, MOST_PAST_VALUES] = [100, 100_000];
+const [FEWEST_PAST_STEPS, MOST_PAST_VALUES] = [60, 100_000];
 const TICK_PIXELS = 150;
 
 /** How many past values of each series to ask for. */

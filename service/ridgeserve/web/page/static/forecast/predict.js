@@ -105,7 +105,12 @@ function shown(model, reply, level, chooser, signal) {
   const sheet = csvOf([lists.map(([name]) => name), ...times.map((_, at) => lists.map(([, list]) => list[at]))]);
   return [
     box,
-    notes(reply.notes),
+    notes(reply.notes.map(inPageTerms)),
     h("div.row", downloadLink("Download CSV", sheet, `${model.name}-forecast.csv`, signal)),
   ];
 }
+
+const inPageTerms = (note) => ({
+  ...note,
+  message: note.message.replace("Send future values in `rows`", "Drop their future values below"),
+});

@@ -150,7 +150,7 @@ function blend({ terms }) {
   const shares = terms.filter(({ weight }) => weight != null).map(({ name, weight }) => [termName(name), weight]);
   return card(
     "Blend",
-    "The model is a weighted average of these terms. The two plots above are of the learnt kernel.",
+    "The model is a weighted average of these terms. λ and the spectrum are the learnt kernel's.",
     bars(shares, percent, 1),
   );
 }

@@ -31,7 +31,7 @@ export function validation(model, signal) {
 
 const badness = (candidate, scoring) => (MEASURES[scoring].isRising ? -1 : 1) * candidate[scoring];
 
-function besideHeadline({ cv: { best, scoring }, metrics, terms, settings }) {
+function besideHeadline({ cv: { best, scoring }, metrics, settings }) {
   const { title, shown, format } = MEASURES[scoring];
   const own = format(shown(best[scoring]));
   const start = `${title} of the chosen fit: ${own}.`;
@@ -41,7 +41,6 @@ function besideHeadline({ cv: { best, scoring }, metrics, terms, settings }) {
     return `${start} That is on the logarithm's scale, and the headline in the target's units.`;
   if (!overall) return `${start} Tuning went by this measure, and the headline gives another.`;
   const reasons = [
-    terms && "blends this fit with others",
     metrics.optimism > 1 && CORRECTION,
     scoring === "log_loss" && "has its probabilities calibrated",
     settings.costs && "predicts at the threshold of its costs",

@@ -14,12 +14,13 @@ const MOST_SUGGESTED = 200;
 const drafts = new Map();
 
 export function rowForm(model, onChange, signal) {
-  const [example] = model.example.rows;
+  // The service's example of a text is a stand-in, whose words would count.
+  const usual = ({ name, type }) => (type === "text" ? "" : textOf(model.example.rows[0][name]));
   const draft = drafts.get(model.name) ?? drafts.set(model.name, new Map()).get(model.name);
   let listing;
   const allLevels = () => (listing ??= request("GET", `${pathOf(model)}/levels`, { signal }));
   const inputs = model.columns.map((column, index) => {
-    const made = controlFor(column, draft.get(column.name) ?? textOf(example[column.name]), index, allLevels);
+    const made = controlFor(column, draft.get(column.name) ?? usual(column), index, allLevels);
     made.control.addEventListener("input", () => draft.set(column.name, made.control.value));
     return { column, ...made };
   });
@@ -34,7 +35,7 @@ export function rowForm(model, onChange, signal) {
   };
   const restore = () => {
     draft.clear();
-    for (const { column, control } of inputs) control.value = textOf(example[column.name]);
+    for (const { column, control } of inputs) control.value = usual(column);
     changed(0)();
   };
   const element = h(
@@ -70,7 +71,7 @@ function controlFor(column, value, index, allLevels) {
     const isOffered = options.some(([each]) => each === value);
     return { control: select(isOffered ? options : [...options, [value, value || "(missing)"]], { value }) };
   };
-  if (type === "text") return { control: h("textarea", { value, rows: 3 }) };
+  if (type === "text") return { control: h("textarea", { value, rows: 3, placeholder: "Any text" }) };
   if (type === "vector")
     return { control: h("textarea", { ...typed, rows: 2 }), hint: `A vector of length ${number(column.length)}` };
   if (type === "boolean") return choice([["true", "Yes"], ["false", "No"], ...gap]);

@@ -27,7 +27,7 @@ export function trainingForm(fileName, suggestedTarget, settings, onTrain) {
   const columns = columnChooser(suggestedTarget, task.showTargets);
   const forecast = forecastFields((isOn) => {
     task.element.hidden = isOn;
-    for (const each of more.querySelectorAll(".field"))
+    for (const each of more.querySelectorAll(".field, details"))
       each.hidden = isOn && !FOR_FORECASTS.includes(each.querySelector("[name]").name);
   });
   const button = h("button.primary", "Train");

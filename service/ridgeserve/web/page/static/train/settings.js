@@ -19,7 +19,7 @@ const USUAL = {
   groups: { title: "Groups", isColumn: true, hint: "Each stays in one fold" },
   time: { title: "Time", isColumn: true, hint: "Folds predict forward" },
   weights: { title: "Row weights", isColumn: true },
-  transform: { title: "Target's scale", label: (name) => ({ log: "Logarithm", none: "As it is" })[name] },
+  transform: { title: "Transform", label: (name) => ({ log: "Logarithm", none: "As it is" })[name] },
   bounds: { title: "Bounds on predictions", ends: ["Least", "Greatest"], hint: "Either may stay blank" },
   tags: { title: "Tags", blank: "None", hint: "Such as march, trial" },
 };
