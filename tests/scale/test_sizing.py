@@ -31,6 +31,11 @@ def test_more_effort_and_more_memory_buy_more_centres(rows):
     assert centers(50_000, GB) < centers(50_000, 2 * GB) < centers(50_000)
 
 
+def test_what_falkon_saves_on_a_fixed_kernel_buys_more_centres():
+    assert centers(1_000_000, gamma=0.1, **{"lambda": 1}) > 1.5 * centers(1_000_000)
+    assert centers(1_000_000, gamma=0.1, **{"lambda": 0}) == centers(1_000_000)
+
+
 def test_a_linear_kernel_is_exact_at_any_number_of_rows():
     assert centers(5_000_000, kernel="linear") is None
 

@@ -8,7 +8,7 @@ from ridgeserve.errors import UnusableError
 from ridgeserve.notes import Note
 from ridgeserve.numerics.solvers import Workload
 from ridgeserve.numerics.solvers.newton import crossfit
-from ridgeserve.numerics.solvers.nystrom import Nystrom
+from ridgeserve.numerics.solvers.nystrom import Nystrom, direct, falkon
 from ridgeserve.settings.plan import AUTO, DEFAULT_TEST_SIZE, Plan, Shape, is_auto, nystrom_obstacle
 from ridgeserve.training.tuning.search import MOST_OUTPUTS
 
@@ -16,7 +16,7 @@ from ridgeserve.training.tuning.search import MOST_OUTPUTS
 class Allowance(NamedTuple):
     """What an `effort` pays for. A logistic blend never factorises K, so it is exact up to `iterated_rows`.
 
-    Within their bounds, centres are as many as keep rows × centres² to `work`.
+    Within their bounds, a direct solve has as many centres as keep rows × centres² to `work`.
     """
 
     exact_rows: int
@@ -61,7 +61,7 @@ def sized(plan: Plan, size: Size, limit: int) -> tuple[Plan, list[Note]]:
             raise _exact_refusal(plan, size, limit)
         return plan, []
 
-    wanted = min(spec.centers or _usual_centers(plan, size.streamed or size.rows), size.rows)
+    wanted = min(spec.centers or _usual_centers(plan, size), size.rows)
     if size.streamed and (wanted := min(wanted, size.rows // 2)) < (spec.centers or 1):
         message = f"This table is streamed, and its sample has rows for {size.rows // 2:,} `centers`. Give no more."
         raise UnusableError("invalid_setting", message)
@@ -94,9 +94,21 @@ def _most_exact_rows(plan: Plan, size: Size) -> int:
     return most if _tunes(plan) else max(most, UNTUNED_EXACT_ROWS)
 
 
-def _usual_centers(plan: Plan, rows: int) -> int:
+def _usual_centers(plan: Plan, size: Size) -> int:
+    """Those of a direct solve, or more where Falkon fits more in the same time.
+
+    That takes a short list of λ and a kernel of one term. A streamed table gets no more, to bound its memory.
+    """
     *_, fewest, most, work = ALLOWANCES[plan.spec.effort]
-    return min(max(round(int((work / rows) ** 0.5), -2), fewest), most)
+    count = min(max(round(int((work / (size.streamed or size.rows)) ** 0.5), -2), fewest), most)
+    if size.streamed or not (plan.method.squared and plan.penalties and min(plan.penalties) > 0):
+        return count
+    if any(shape.name == AUTO for shape in plan.shapes):
+        return count
+    kernel, penalties = plan.shapes[0].kernel(size.levels), len(plan.penalties)
+    budget = direct.ridge_flops(size.rows, count, penalties)
+    more = _most(most, lambda more: falkon.ridge_flops(kernel, size.rows, more, size.outputs, penalties) <= budget)
+    return max(count, more // 100 * 100)
 
 
 def _with_centers(plan: Plan, size: Size, count: int) -> Plan:
