@@ -10,7 +10,7 @@ from tests.services import Served, eventually, ok
 LINE = {"kernel": "linear", "points": [[1]], "alpha": [2], "intercept": 1}
 ROWS = [
     {
-        "size": row % 9 + row / 50,
+        "size": 1 + row % 9 + row / 50,
         "day": f"2024-03-{row % 28 + 1:02}",
         "at": f"{row % 24:02}:30",
         "open": row % 3 == 0,
@@ -24,12 +24,13 @@ RBF = {"kernel": "rbf", "gamma": 0.1}
 # The settings, then what the report and the prediction must show.
 KINDS = {
     "classes": ({"target": "kind", **RBF}, "Actual ↓ Predicted →", "%"),
-    "many-classes": ({"target": "shop", **RBF}, "Mistaken for", "other classes"),
+    "many-classes": ({"target": "shop", "method": "ridge", "kernel": "linear"}, "Mistaken for", "other classes"),
     "perceptron": ({"target": "kind", "method": "perceptron", **RBF}, "chosen", "not probabilities"),
     "targets": ({"target": ["sales", "size"], **RBF}, "Error by target", "Target to explain"),
     "linear": ({"target": "sales", "kernel": "linear", "lambda": [0, 1, 9]}, "Linear weights", "in 90% of cases"),
     "absolute": ({"target": "sales", "method": "absolute", "quantile": 0.9, "lambda": 1, **RBF}, "not the mean", "90%"),
     "unvalidated": ({"target": "sales", "cv": "none", "lambda": 1, **RBF}, "Not measured", "in 90% of cases"),
+    "log": ({"target": "size", "transform": "log", **RBF}, "log target", "the logarithm of the prediction"),
     "imported": (None, "an imported model has none", "they sum to 1"),
 }
 
@@ -51,6 +52,9 @@ def test_every_kind_of_model_shows_on_a_phone_in_the_dark(visit, served):
         check_settled(page, "Predict")
         expect(page.locator("output").first).not_to_have_text("–")
         expect(page.locator("main")).to_contain_text(in_prediction)
+    page.goto(f"{served.url}/#/models/page-many-classes")
+    titles = page.get_by_role("table", name="Linear weights").get_by_role("columnheader")
+    expect(titles).to_have_text(["Feature", *ok(served.http.get("/models/page-many-classes"))["classes"]])
     page.goto(f"{served.url}/#/predict/page-linear")
     expect(page.locator("datalist option")).to_have_count(22)
     for view in ("Models", "Train", "Playground"):
@@ -114,8 +118,13 @@ def test_a_new_service_invites_training_and_a_keyed_one_asks_for_its_key(visit, 
         press(page, "Try the example")
         press(page, "Train")
         expect(page.get_by_text("No training worker is alive")).to_be_visible()
-        press(page, "Cancel")
+        for key in (predict, admin):
+            press(page, "Change key")
+            enter_key(page, key)
+        press(region(page, "Job for penguins"), "Cancel")
         expect(page.get_by_text("Training penguins was cancelled")).to_be_visible()
+        # An open page goes on asking the service, which is about to stop.
+        page.close()
 
 
 def enter_key(page, key):

@@ -51,7 +51,7 @@ def test_the_preview_agrees_with_pandas(api, write):
 
 
 def test_the_preview_foretells_what_training_does(api):
-    rows = [[n, f"2024-01-{n % 28 + 1:02}", n % 2 == 0, "same", f"{n} {'word ' * 60}", n % 4, n % 7] for n in range(60)]
+    rows = [[n, f"2024-01-{n % 28 + 1:02}", n % 2 == 0, "same", f"{n}-{'code' * 60}", n % 4, n % 7] for n in range(60)]
     table = as_csv([["id", "day", "open", "fixed", "remark", "zone", "y"], *rows])
     columns = ok(api.post("/preview?categorical=zone", content=table))["columns"]
     model = ok(api.post("/models/m/train?categorical=zone&kernel=linear", content=table))["result"]

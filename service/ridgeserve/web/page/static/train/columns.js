@@ -141,6 +141,7 @@ export function columnChooser(suggestedTarget, onTargets) {
       [
         h("strong.whole", column.name),
         column.left_out && h("small", reasonOf(column)),
+        column.type === "text" && !column.left_out && h("small", "Used if its words help"),
         column.problem && h("small.bad", "Cannot be read"),
       ],
       select(options, { "aria-label": `Use of ${column.name}`, "data-role": value, value, onchange }),
