@@ -183,3 +183,19 @@ def test_a_precomputed_kernel_matches_scikit_learn(matrix):
 def test_a_matrix_that_is_no_kernel_is_refused(matrix, spoil, words):
     with pytest.raises(ValueError, match=words):
         KernelRegressor(kernel="precomputed").fit(spoil(matrix[0]), matrix[1])
+
+
+@pytest.mark.parametrize("gap", ["NA", "?", "[]", []], ids=str)
+def test_vectors_are_found_after_a_first_cell_that_is_a_gap(gap):
+    frame = embeddings(40)
+    frame["vector"] = [gap, *frame.vector[1:]]
+    spec = parse_spec({"target": "y", "kernel": "linear"})
+    (column, _) = train(from_records(frame[["vector", "size", "y"]].to_dict("records")), spec).info.columns
+    assert (column.type, column.length) == ("vector", 40)
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("[{0}, 7]", "[3]"), ("{0:016b}", "2" * 16)], ids=["tags", "digits"])
+def test_short_cells_that_only_mostly_look_like_vectors_do_not_stop_training(usual, odd):
+    cells = [odd if row == 5 else usual.format(row) for row in range(40)]
+    model = fit(pd.DataFrame({"code": cells, "x": np.sqrt(np.arange(40)), "y": np.arange(40.0)}), kernel="linear")
+    assert "vector" not in [column.type for column in model.info.columns]

@@ -26,6 +26,8 @@ from ridgeserve.tables.limits import check_shape
 FEWEST_BITS = FEWEST_FOR_COSINE = 16
 # Text that spells fewer different vectors is a category.
 FEWEST_SPELT = 10
+# From this length on, a cell that is not all bits is a fault in a fingerprint.
+FEWEST_SURE_BITS = 32
 _BITS = re.compile(rf"[01]{{{FEWEST_BITS},}}")
 
 
@@ -51,10 +53,12 @@ class VectorColumn(Column):
 
     @classmethod
     def recognise(cls, raw: RawColumn) -> Typed | None:
-        first = (cell for cell in raw.cells.take(np.arange(min(raw.table.n_rows, SAMPLE))).given() if cell is not None)
+        first = (
+            cell for cell in raw.cells.take(np.arange(min(raw.table.n_rows, SAMPLE))).given() if not _is_gap(raw, cell)
+        )
         if _numbers(next(first, None)) is None:
             return None
-        cells = [cell for cell in raw.cells.given() if not raw.marks.hides_category(cell)][:SAMPLE]
+        cells = [cell for cell in raw.cells.given() if not _is_gap(raw, cell)][:SAMPLE]
         lengths = [len(vector) for cell in cells if (vector := _numbers(cell)) is not None]
         length = max(lengths, key=lengths.count, default=0)
         few = isinstance(cells[0], str) and len(raw.distinct.values) < FEWEST_SPELT
@@ -65,6 +69,9 @@ class VectorColumn(Column):
         column = cls(StoredVector(name=raw.name, mean=(0.0,) * length, bits=bits))
         parsed = column.parse(raw)
         if parsed.unfit.any():
+            # Short lists of other lengths are tags, and digits among others are codes: both are no vectors.
+            if isinstance(cells[0], str) and length < (FEWEST_SURE_BITS if bits else FEWEST_FOR_COSINE):
+                return None
             raise column.unfit_error(raw, int(parsed.unfit.argmax()))
         return Typed("vector", column, parsed.values, features=parsed.features)
 
@@ -90,7 +97,7 @@ class VectorColumn(Column):
             if (vector := _numbers(cell)) is not None and len(vector) == len(self._mean):
                 vectors[row] = vector
             else:
-                values[row] = MISSING if raw.marks.hides_category(cell) else UNFIT
+                values[row] = MISSING if _is_gap(raw, cell) else UNFIT
         vectors = _of_length_one(vectors) if self._vector.cosine else vectors
         vectors[np.isnan(values)] = self._mean
         return Parsed(values, features=vectors)
@@ -117,6 +124,12 @@ class VectorColumn(Column):
         if self._vector.bits:
             return "".join(np.where(self._mean > self._mean.mean(), "1", "0"))
         return [float(f"{value:.4g}") for value in self._mean]
+
+
+def _is_gap(raw: RawColumn, cell: Any) -> bool:
+    return (
+        not cell if isinstance(cell, list) else cell == "[]" or raw.marks.hides_value(cell) or raw.marks.declares(cell)
+    )
 
 
 def _numbers(cell: Any) -> Floats | None:
