@@ -206,3 +206,27 @@ def test_logistic_regression_on_a_table_too_large_for_an_exact_fit():
     exact, few = (fit(frame[:1_000], **settings) for settings in ({}, {"centers": 80}))
     assert (few.info.points, few.info.settings["method"]) == (80, "logistic")
     assert error(few, frame[1_000:]) < 1.05 * error(exact, frame[1_000:])
+
+
+def test_a_class_that_is_all_in_one_group_is_still_predicted():
+    frame, _ = numbers(700, "ab")
+    frame["y"] = np.array(list("xyz"))[np.searchsorted([-0.5, 0.5], frame.a)]
+    known = frame[:200].assign(site=np.where(frame.y[:200] == "x", 8, np.arange(200) % 8))
+    assert error(fit(known, groups="site"), frame[200:]) < 0.15
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "ridge"}], ids=["logistic", "ridge"])
+def test_features_that_tell_nothing_are_reported_as_chance_and_not_as_worse(settings):
+    frame, random = numbers(150, seed=2)
+    metrics = fit(frame.assign(y=random.permutation(["no", "yes"] * 75)), **settings).info.metrics
+    assert (metrics.error_rate, metrics.auc) == pytest.approx((0.5, 0.5), abs=0.15)
+
+
+@pytest.mark.parametrize("settings", [{}, {"kernel": ["auto", "linear"]}], ids=["alone", "among others"])
+def test_the_settings_of_a_report_shape_the_target_as_it_did(settings):
+    frame, random = numbers(120, "ab")
+    rows = table(frame.assign(y=np.exp(2 * frame.a + 0.2 * random.normal(size=120))))
+    spec = parse_spec({"effort": "fast", **settings})
+    again = cross_validate(rows, spec).settings
+    assert (again["kernel"], again["transform"]) == ("auto", "none" if settings else "log")
+    assert predict(train(rows, parse_spec(again)), rows).predictions == predict(train(rows, spec), rows).predictions

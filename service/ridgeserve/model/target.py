@@ -301,8 +301,15 @@ class Classes(Target):
         return targets * np.maximum(1 - targets * outputs, 0)
 
     def worsened(self, method: Method, targets: Floats, outputs: Floats, freedom: float) -> Floats:
+        """No more is taken than the outputs gain on a constant. Scores near a tie would else all turn wrong."""
         if not method.log_odds:
-            return super().worsened(method, targets, outputs, freedom)
+            own, plain = (np.square(self.residuals(targets, each)).mean() for each in (outputs, targets.mean(axis=0)))
+            gain = len(targets) * (1 - own / max(plain, 1e-300)) / 2
+            return super().worsened(method, targets, outputs, min(freedom, max(gain, 0.0)))
+        numbers = chosen_classes(targets)
+        chances = probabilities(outputs)[np.arange(len(numbers)), numbers]
+        gains = np.log(np.maximum(chances * len(numbers), 1.0) / np.bincount(numbers)[numbers])
+        freedom = min(freedom, max(float(gains.sum()), 0.0))
         slopes = probabilities(outputs)[:, -self.width :] - (targets > 0)
         # Where nearly every row is certain, the few others cannot carry all of it.
         return outputs + min(freedom / (np.square(slopes).sum() + 1e-300), 1.0) * slopes

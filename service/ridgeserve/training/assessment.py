@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -21,7 +22,7 @@ from ridgeserve.training.copies import find_copies
 from ridgeserve.training.dataset import Dataset, View, records_of
 from ridgeserve.training.leaks import MOST_ROWS as LEAK_ROWS
 from ridgeserve.training.leaks import leaking_columns
-from ridgeserve.training.tuning.choice import Choice, Validation
+from ridgeserve.training.tuning.choice import Choice
 from ridgeserve.training.tuning.report import cv_report
 
 # Without validation, intervals and probabilities still get leave-one-out residuals from this many rows.
@@ -35,12 +36,14 @@ MUCH_WORSE = 1.5
 
 class Unseen(NamedTuple):
     """`predicted` are the outputs for `rows` of fits that did not see them; `corrected` are those made no better than
-    new rows' would be, since tuning did see them.
+    new rows' would be, since tuning did see them. `calibrating` leave the choice among candidates out of that, so that
+    the winner's settings alone give the same answers.
     """
 
     rows: Indices
     predicted: Floats
     corrected: Floats
+    calibrating: Floats
 
 
 def assessed(model: Model, choice: Choice, dataset: Dataset) -> Model:
@@ -67,33 +70,33 @@ def _calibrated(model: Model, choice: Choice, problem: Problem, unseen: Unseen) 
         intervals = Intervals.calibrate(
             choice.winner.kernel, held_out.features, residuals, held_out.weights, spread=spread, seed=seed
         )
-        target = model.target.calibrated(choice.plan.method, held_out.targets, unseen.corrected, held_out.weights)
+        target = model.target.calibrated(choice.plan.method, held_out.targets, unseen.calibrating, held_out.weights)
         return replace(model, intervals=intervals, target=target)
     if not choice.plan.method.squared:
         return model
     labels, count = chosen_classes(held_out.targets), len(model.target.classes)
-    return replace(model, calibration=Calibration.fit(unseen.corrected, labels, held_out.weights, count))
+    return replace(model, calibration=Calibration.fit(unseen.calibrating, labels, held_out.weights, count))
 
 
 def _unseen_predictions(choice: Choice, target: Target, problem: Problem) -> Unseen | None:
     if choice.validation is not None:
         rows, predicted = choice.validation.scorer.held_out, choice.validation.predicted
-        freedom = _freedom(choice, choice.validation) * len(rows) / len(problem)
-        return Unseen(rows, predicted, target.worsened(choice.plan.method, problem.targets[rows], predicted, freedom))
+        worsened = partial(target.worsened, choice.plan.method, problem.targets[rows], predicted)
+        own, settings = _freedom(choice), (len(choice.winner.scores) > 1) + (len(choice.validation.sweeps) > 1)
+        return Unseen(rows, predicted, *(worsened(each * len(rows) / len(problem)) for each in (own + settings, own)))
     if not choice.plan.method.squared or len(problem) < 3:
         return None
     rows = np.sort(sample_rows(len(problem), UNVALIDATED_ROWS, choice.plan.spec.seed))
     left_out = _trial(choice, problem.take(rows), None)
-    return None if left_out is None else Unseen(rows, left_out, left_out)
+    return None if left_out is None else Unseen(rows, left_out, left_out, left_out)
 
 
-def _freedom(choice: Choice, validation: Validation) -> float:
-    """About how many parameters were tuned on the rows that score the winner."""
+def _freedom(choice: Choice) -> float:
+    """About how many of the winner's own parameters were tuned on the rows that score it."""
     winner = choice.winner
-    settings = (len(winner.scores) > 1) + (len(validation.sweeps) > 1)
     if winner.blender:
-        return settings + winner.blender.freedom(choice.penalty)
-    return settings + (winner.learnt.freedom if winner.learnt else 0.0)
+        return winner.blender.freedom(choice.penalty)
+    return winner.learnt.freedom if winner.learnt else 0.0
 
 
 def _measure(

@@ -18,6 +18,7 @@ from ridgeserve.numerics.kernels.kernel import Kernel, Term
 from ridgeserve.numerics.parallel import Step
 from ridgeserve.numerics.problem import Fit, NoSolutionError, Problem, Trial
 from ridgeserve.numerics.solvers import Solver
+from ridgeserve.numerics.solvers.losses import ABSENT_SCORE
 from ridgeserve.numerics.solvers.newton.crossfit import CrossFit
 from ridgeserve.training.blending.forest import grow_forest
 from ridgeserve.training.blending.gain import GAIN_KERNELS, fit_gain_kernel, gain_kernel
@@ -116,6 +117,7 @@ class Blender:
             if np.isfinite(own[task.held_out]).all():
                 weights = blend_weights(task, [own, *others], self._flattery)
                 own[:] = np.tensordot(weights, [own, *others], 1)
+                _rule_out_untaught(task, own)
                 self._weighted[penalty] = Weighted(weights, own[task.held_out], fits.get(index))
         for index, fold in enumerate(scored):
             yield Trial(fold, scores[:, fold.train, index], scores[:, fold.test, index])
@@ -201,6 +203,13 @@ class Blender:
             alpha = np.linalg.lstsq(main.points[:, dated].T, self._trend[dated] * weights[1:].sum())[0]
             others.append(Member("trend", Expansion(kernel, main.points, alpha, 0 * intercept)))
         return Blend(replace(main, intercept=intercept), tuple(others))
+
+
+def _rule_out_untaught(task: Task, scores: Floats) -> None:
+    """A row of a class that its fold lacks gets the greatest loss at every λ, so that it favours none."""
+    rows, folds = (each[~task.is_taught] for each in task.held_out)
+    targets = task.problem.targets[rows]
+    scores[rows, folds] += ABSENT_SCORE * (targets if targets.shape[1] == 1 else targets > 0)
 
 
 def _trend(task: Task) -> Floats:

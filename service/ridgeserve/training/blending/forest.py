@@ -54,10 +54,14 @@ def grow_forest(task: Task, step: Step) -> Grown | None:
 
 
 def grow(task: Task, pairs: Indices, step: Step, rounds: int | None = None) -> Grown | None:
-    """Folds that score every row once are averaged, which lowers the variance. Else one is grown on all rows."""
+    """Folds that score every row once are averaged, which lowers the variance. Else one is grown on all rows, as it is
+    where a fold lacks a class of several rows, and would rule that class out everywhere.
+    """
     problem, rate, everything = task.problem, RATES[task.effort], np.arange(len(task.problem))
-    averages = bool(task.folds) and len(task.held_out[0]) == len(problem)
-    folds = task.folds if averages else [*task.folds, Fold(everything, everything[:0])]
+    averages = bool(task.folds) and len(task.held_out[0]) == len(problem) and not _hides_a_class(task)
+    untaught = task.held_out[0][~task.is_taught] if task.folds and task.is_taught.any() else everything[:0]
+    folds = [Fold(fold.train, fold.test[~np.isin(fold.test, untaught)]) for fold in task.folds]
+    folds += [] if averages else [Fold(everything, everything[:0])]
     most = min(MOST_ROWS, MOST_CELLS // len(task.encoder.levels) // len(folds) + 1_000)
     folds = [Fold(*(rows[np.sort(sample_rows(len(rows), most, task.seed))] for rows in fold)) for fold in folds]
     inputs = _Inputs(task, pairs, np.unique(np.concatenate([rows for fold in folds for rows in fold])))
@@ -85,6 +89,11 @@ def grow(task: Task, pairs: Indices, step: Step, rounds: int | None = None) -> G
     used = slice(None) if averages else slice(-1, None)
     forest = joined(forests[used]).scaled(1 / len(forests[used]))
     return Grown(Fitted("forest", scores, forest, np.mean(starts[used], axis=0)), gains, best)
+
+
+def _hides_a_class(task: Task) -> bool:
+    hidden = task.problem.targets[task.held_out[0][~task.is_taught]]
+    return len(np.unique(hidden, axis=0)) < len(hidden)
 
 
 class _Inputs:

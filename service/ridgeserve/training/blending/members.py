@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgeserve.arrays import Floats, Indices
+from ridgeserve.arrays import Floats, Indices, Mask
+from ridgeserve.model.target import chosen_classes
 from ridgeserve.numerics.expansion import Expansion
 from ridgeserve.numerics.folds import Fold
 from ridgeserve.numerics.problem import Problem
@@ -45,14 +46,27 @@ class Task:
         rows = np.concatenate([fold.test for fold in self.folds])
         return rows, np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
 
+    @cached_property
+    def is_taught(self) -> Mask:
+        """For each held-out row, whether its fold was fitted to any row of its class. Always so for numbers.
+
+        Other rows have a score near −∞ whatever is tuned, and their loss would decide everything.
+        """
+        targets, (rows, folds) = self.problem.targets, self.held_out
+        if not self.logistic:
+            return np.ones(len(rows), bool)
+        classes = chosen_classes(targets)
+        counts = [np.bincount(classes[fold.train], minlength=targets.shape[1] + 1) for fold in self.folds]
+        return np.array(counts)[folds, classes[rows]] > 0
+
     def standard(self, values: Floats) -> Floats:
         """Targets or scores, on a scale on which the losses of several outputs can be added."""
         return values if self.logistic else (values - self.problem.offset) / self.problem.spreads
 
     def error(self, scores: Floats) -> float:
         """The mean held-out loss of scores that are rows × folds × outputs."""
-        rows = self.held_out[0]
-        losses = self.loss.values(self.standard(scores[self.held_out]), self.standard(self.problem.targets[rows]))
+        rows, folds = (each[self.is_taught | ~self.is_taught.any()] for each in self.held_out)
+        losses = self.loss.values(self.standard(scores[rows, folds]), self.standard(self.problem.targets[rows]))
         return float(np.average(losses.mean(axis=1), weights=self.problem.weights[rows]))
 
 

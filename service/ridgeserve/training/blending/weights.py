@@ -20,9 +20,10 @@ def blend_weights(task: Task, scores: list[Floats], flattery: float) -> Floats:
     """`scores` are each term's, as rows × folds × outputs. The first term was tuned on these rows, which has lowered
     its loss by `flattery` nats. It is always kept; any other gets 0 if it adds little.
     """
-    drawn = sample_rows(len(task.held_out[0]), MOST_VALUES // task.problem.targets.shape[1], task.seed)
+    if not (taught := np.flatnonzero(task.is_taught)).size:
+        return np.full(len(scores), 1 / len(scores))
+    drawn = taught[sample_rows(len(taught), MOST_VALUES // task.problem.targets.shape[1], task.seed)]
     rows, folds = (each[drawn] for each in task.held_out)
-    # A class that a fold never saw has a score near −∞, which would decide everything.
     held_out = np.clip([task.standard(each[rows, folds]) for each in scores], -15, 15 if task.logistic else 1e6)
     targets, shares = task.standard(task.problem.targets[rows]), task.problem.weights[rows, None]
     shares = shares * (shares.sum() / np.square(shares / shares.max()).sum() / shares.max() ** 2)

@@ -9,6 +9,7 @@ import msgspec
 from ridgeserve.model.reports import Candidate, CvReport
 from ridgeserve.notes import Note
 from ridgeserve.numerics.kernels.families.base import Family
+from ridgeserve.settings.plan import AUTO, is_auto
 from ridgeserve.training.dataset import Dataset
 from ridgeserve.training.tuning.choice import Choice, Validation
 from ridgeserve.training.tuning.grids import winning_edge
@@ -26,6 +27,8 @@ def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
     given = {name: value for name, value in msgspec.to_builtins(spec).items() if name not in searched}
     by_scheme: dict[str, dict[str, Any]] = {"kfold": {"folds": plan.folds}, "holdout": {"test_size": plan.test_size}}
     solver = {"solver": "nystrom", "centers": plan.nystrom.centers} if plan.nystrom else {"solver": "exact"}
+    # Alone, `auto` would shape a numeric target, as it did not beside other kernels.
+    among_others = choice.winner.shape.name == AUTO and not is_auto(spec) and not dataset.classifies
     return {
         "method": plan.method.name,
         "task": dataset.target.task,
@@ -40,6 +43,7 @@ def resolved_settings(choice: Choice, dataset: Dataset) -> dict[str, Any]:
         "shuffle": spec.shuffle,
         "seed": spec.seed,
         **({"metric": dataset.target.metric} if dataset.target.metric and choice.validation else {}),
+        **({"transform": "none", "bounds": [None, None]} if among_others else {}),
         **given,
         **dataset.target.settings,
         "target": names[0] if len(names) == 1 else list(names),
