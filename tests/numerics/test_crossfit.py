@@ -49,6 +49,16 @@ def test_every_fold_and_the_whole_match_fits_of_their_own(rows, classes, penalty
         assert ((outputs - expected).std(axis=0) < tolerance * expected.std(axis=0)).all()
 
 
+@pytest.mark.parametrize("penalty", [1, 0.1, 0.03, 0.01, 0.003, 0.001])
+def test_a_fold_of_one_class_does_not_stall_the_others(penalty):
+    problem = draw(200, 2)
+    problem.targets[:80] = -1
+    _, fit = CrossFit(problem, KERNEL, forward(np.arange(200), 5), logistic=True)(penalty)
+    expected = logistic.fit(problem, KERNEL, penalty).expansion(problem.features)
+    assert not fit.notes
+    assert (fit.expansion(problem.features) - expected).std() < 0.03 * expected.std()
+
+
 def test_falkon_finds_the_direct_solution(monkeypatch):
     problem, outputs = draw(3_000), []
     for iterates in (False, True):

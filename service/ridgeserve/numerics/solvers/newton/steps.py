@@ -30,9 +30,12 @@ class Newton:
         self.space, self.loss, self.weights, self.targets = space, loss, weights[:, :, None], targets[:, None]
         self.scores = np.zeros((*weights.shape, targets.shape[1]))
         self._pair = np.zeros((2, *_by_column(space.gather, self.scores).shape))
+        self._settled = np.zeros(weights.shape[1], bool)
         if isinstance(loss, LogisticLoss) and targets.size and space.penalties(1.0)[0] == 0:
             start = np.array([loss.best_constant(targets, own) for own in weights.T])
             self._pair[:, 0] = self.scores[:] = start - (targets.shape[1] > 1) * start.mean(axis=1, keepdims=True)
+            # A fold of one class has no minimum. It keeps its constant, or its steps would stall the other folds.
+            self._settled[:] = [(targets[own > 0] == targets[own.argmax()]).all() for own in weights.T]
 
     @property
     def coefficients(self) -> Floats:
@@ -46,6 +49,7 @@ class Newton:
         for _ in range(MOST_STEPS):
             pull = -self.weights * self.loss.gradient(self.scores, self.targets)  # at the minimum this is λα
             descent = _by_column(self.space.gather, pull) - penalties * self.coefficients
+            descent[:, self._settled] = 0.0
             start = self._objective(self._pair, self.scores, penalties)
             step, solved = self._newton_step(descent, penalties, start)
             change = _by_column(self.space.outputs, step[1])
@@ -60,7 +64,7 @@ class Newton:
                 return bool(moved <= tolerance)
             self._pair += length * step
             self.scores += length * change
-            if self.loss.quadratic or moved <= tolerance or (_inner(descent, step[1]) < 2 * least_gain * start).all():
+            if self.loss.quadratic or moved <= tolerance or (_inner(descent, step[1]) <= 2 * least_gain * start).all():
                 return solved or not self.loss.quadratic
         return False
 
