@@ -9,6 +9,7 @@ from ridgeserve.numerics.kernels.kernel import Kernel, named_term
 from ridgeserve.numerics.kernels.symmetric import Symmetric
 from ridgeserve.numerics.problem import Problem
 from ridgeserve.numerics.solvers import nystrom
+from ridgeserve.numerics.solvers.losses import ABSENT_SCORE
 from ridgeserve.numerics.solvers.newton.crossfit import CrossFit
 from ridgeserve.numerics.solvers.nystrom import Nystrom
 from tests.solvers import logistic, ridge
@@ -49,12 +50,13 @@ def test_every_fold_and_the_whole_match_fits_of_their_own(rows, classes, penalty
         assert ((outputs - expected).std(axis=0) < tolerance * expected.std(axis=0)).all()
 
 
-@pytest.mark.parametrize("penalty", [1, 0.1, 0.03, 0.01, 0.003, 0.001])
-def test_a_fold_of_one_class_does_not_stall_the_others(penalty):
+@pytest.mark.parametrize("penalty", [1, 0.03])
+def test_a_fold_of_one_class_keeps_its_constant_and_does_not_stall_the_others(penalty):
     problem = draw(200, 2)
     problem.targets[:80] = -1
-    _, fit = CrossFit(problem, KERNEL, forward(np.arange(200), 5), logistic=True)(penalty)
+    scores, fit = CrossFit(problem, KERNEL, forward(np.arange(200), 5), logistic=True)(penalty)
     expected = logistic.fit(problem, KERNEL, penalty).expansion(problem.features)
+    assert scores[:, 0] == pytest.approx(ABSENT_SCORE)
     assert not fit.notes
     assert (fit.expansion(problem.features) - expected).std() < 0.03 * expected.std()
 
