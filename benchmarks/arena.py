@@ -36,6 +36,29 @@ class Result:
     rows_per_second: float | None = None
 
 
+def measure_peer(path: Path, about: dict) -> Result:
+    """Default CatBoost on this machine, for its speed. Its error is the published one's, less the bagging."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    frame = pd.read_csv(path, dtype=dict.fromkeys(about["categorical"], str), keep_default_na=False, na_values=[""])
+    is_test, truth = frame.pop("is_test") == 1, frame.pop(about["target"])
+    texts = list(frame.select_dtypes(exclude="number"))
+    frame[texts], regression = frame[texts].fillna("").astype(str), about["task"] == "regression"
+    kind = CatBoostRegressor if regression else CatBoostClassifier
+    model = kind(cat_features=texts, verbose=False, allow_writing_files=False, thread_count=1)
+    started = time.process_time()
+    model.fit(frame[~is_test], truth[~is_test])
+    trained = time.process_time()
+    answer = (model.predict if regression else model.predict_proba)(frame[is_test], thread_count=1)
+    speed = is_test.sum() / (time.process_time() - trained)
+    if regression:
+        error = np.sqrt(np.mean((answer - truth[is_test]) ** 2))
+    else:
+        binary = about["task"] == "binary"
+        error = 1 - roc_auc_score(truth[is_test], answer[:, 1]) if binary else log_loss(truth[is_test], answer)
+    return Result(int((~is_test).sum()), float(error), trained - started, rows_per_second=float(speed))
+
+
 def measure(path: Path, about: dict, extra: dict[str, str]) -> Result:
     cells = pd.read_csv(path, dtype=str, keep_default_na=False)
     is_test, target = cells.pop("is_test") == "1", about["target"]
@@ -50,8 +73,9 @@ def measure(path: Path, about: dict, extra: dict[str, str]) -> Result:
         started = time.process_time()
         model = train(read_file(data, spec), spec)
         trained = time.process_time()
-        answer = predict(model, asked, interval=LEVEL if regression else None)
+        answer = predict(model, asked)
         speed = len(test) / (time.process_time() - trained)
+        answer = predict(model, asked, interval=LEVEL) if regression else answer
     except ridgeserve.RidgeserveError as refusal:
         print(f"{path.name} is refused: {refusal}")
         return Result(len(training), np.inf)
@@ -76,10 +100,12 @@ def class_indices(cells: pd.Series, classes: list) -> np.ndarray:
     return np.array([names.index(cell.strip().lower()) for cell in cells])
 
 
-def cached(folder: Path, name: str, about: dict, store: Path, extra: dict[str, str]) -> Result:
+def cached(folder: Path, name: str, about: dict, store: Path, extra: dict[str, str] | None) -> Result:
+    """Without `extra` settings, CatBoost's."""
     file = store / f"{name}.json"
     if not file.exists():
-        result = measure(folder / f"{name}.csv.gz", about, extra)
+        path = folder / f"{name}.csv.gz"
+        result = measure_peer(path, about) if extra is None else measure(path, about, extra)
         store.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(asdict(result)))
     return Result(**json.loads(file.read_text()))
@@ -87,8 +113,9 @@ def cached(folder: Path, name: str, about: dict, store: Path, extra: dict[str, s
 
 def source_digest(extra: dict[str, str]) -> str:
     digest = hashlib.sha256(json.dumps(extra, sort_keys=True).encode())
-    for path in sorted(Path(ridgeserve.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
+    for path in sorted(Path(ridgeserve.__file__).parent.rglob("*")):
+        if path.suffix in (".py", ".c", ".h"):
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
 
@@ -107,6 +134,7 @@ def summary(title: str, results: pd.DataFrame, published: pd.DataFrame, ratings:
         f"{title:34}{len(results):3} tables  Elo {elo(results.error, published, ratings):4.0f}"
         f"  ratio {np.exp(np.log(answered).mean()):.3f} (worst {answered.max():.2f})"
         f"  refused {len(ratios) - len(answered)}  {results.seconds.sum():5.0f} CPU s"
+        f"  {np.exp(np.log(results.rows_per_second.astype(float)).mean()):,.0f} rows a CPU second"
         f"  reported error {(results.honesty.astype(float) - 1).abs().median():.1%} off on the median table"
     )
 
@@ -119,9 +147,10 @@ def main() -> None:
     parser.add_argument("--large", action="store_true", help=f"add the tables of over {SMALL_ROWS:,} training rows")
     parser.add_argument("--label", help=f"the results' folder under {CACHE}/; by default a digest of the source")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="a training setting")
+    parser.add_argument("--peer", action="store_true", help="run default CatBoost in place of ridgeserve")
     given = parser.parse_args()
     extra = dict(pair.split("=", 1) for pair in given.set)
-    store = CACHE / (given.label or source_digest(extra))
+    store = CACHE / (given.label or ("catboost" if given.peer else source_digest(extra)))
     folders = {"design": given.folder, **({"check": given.folder / "check"} if given.check else {})}
     published = pd.concat(pd.read_csv(folder / "published.csv", index_col=0) for folder in folders.values())
     ratings = pd.read_csv(given.folder / "elo.csv", index_col=0).elo
@@ -133,7 +162,7 @@ def main() -> None:
             wanted = name in given.names if given.names else given.large or about["rows"] * 2 / 3 <= SMALL_ROWS
             if not wanted:
                 continue
-            result = cached(folder, name, about, store, extra)
+            result = cached(folder, name, about, store, None if given.peer else extra)
             found[name] = {"part": part, **asdict(result)}
             print(
                 f"{name[:43]:44}{result.rows:7}{result.error:10.4g}{result.error / published.loc[name, PEER]:7.3f}"
