@@ -52,3 +52,9 @@ class NativeLibrary(BuildHookInterface):
         build(self.root / PACKAGE, target, self.root / LIBRARY)
         build_data["artifacts"].append(f"/{LIBRARY}")
         build_data.update(pure_python=False, tag=f"py3-none-{tag}")
+
+
+if __name__ == "__main__":  # checks that the sources compile for other targets, such as aarch64-macos.11.0
+    with tempfile.TemporaryDirectory() as folder:
+        for other in sys.argv[1:]:
+            build(PACKAGE, other, Path(folder, LIBRARY.name))

@@ -1,30 +1,20 @@
-// The families' formulas on vectors of `real`, which is float if SINGLE is defined and else double.
+// The families' formulas on vectors of doubles.
 
 #include "vectors.h"
 
 // Inlined functions pass vectors wider than a register.
 #pragma clang diagnostic ignored "-Wpsabi"
 
-#ifdef SINGLE
-typedef float real;
-typedef int32_t whole;
-#define FRACTION_BITS 23
-#define BIAS 127
-// The least relative error on [−½, ½] for 2^t, less its constant 1: 9e-8 here, and 2e-16 for double.
-static const real POWER_OF_TWO[] = {
-    0.6931469775819995, 0.2402224207421286, 0.05550733767871716, 0.009671513151641307, 0.0013264719796785135,
-};
-#else
 typedef double real;
-typedef int64_t whole;
+typedef long whole;  // what comparing doubles gives, which on macOS is not int64_t
 #define FRACTION_BITS 52
 #define BIAS 1023
+// The least relative error on [−½, ½] for 2^t, less its constant 1: 2e-16.
 static const real POWER_OF_TWO[] = {
     0.6931471805599492,     0.240226506959091,      0.05550410866448179,    0.009618129107983125,
     0.0013333558225804207,  0.00015403529994273532, 1.5252659425667804e-05, 1.3215653577174096e-06,
     1.0208323348127871e-07, 7.038183080667656e-09,
 };
-#endif
 
 // Four registers wide, so that four independent chains hide each instruction's latency.
 enum { LANES = 4 * REGISTER_BYTES / sizeof(real) };
