@@ -66,6 +66,8 @@ def test_only_the_rows_of_data_are_read(way):
     [
         "a,0,0\nb,1,2\nc,2,4\nd,3,6\n",
         f"{EAST}Total Fitness,5,35\n{WEST}",
+        f"East,2,30\nTotally right for summer,2,30\n{WEST}",
+        f"East,2,30\nI wore it to a wedding and to a party and felt a total fool,2,30\n{WEST}",
         BODY + "Average,3,12\n",
         BODY + "North,100,900\n",
         BODY + "North,,\n",

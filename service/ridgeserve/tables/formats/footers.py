@@ -12,8 +12,11 @@ from ridgeserve.tables.cells import Cells, ValueCells
 from ridgeserve.tables.columns.spelling import USUAL_MARKS, parse_number, unit_of, without_unit
 from ridgeserve.tables.formats.header import is_value
 
-# Both Python and Arrow read this pattern.
-TOTAL_WORD = r"(?i)total|totaal|summ[ea]|\bsuma?\b|gesamt|ergebnis|razem|toplam|итог|всего|[合小総总][計计]|[합소총]계"
+# Both Python and Arrow read this pattern. A label is short, where a review may have such a word by chance.
+TOTAL_WORD = (
+    r"(?i)^.{0,40}(total(?:e|es|s|t)?\b|totaal|summ[ea]n?\b|\bsuma?\b|gesamt|ergebnis|razem|toplam|итог|всего"
+    r"|[合小総总][計计]|[합소총]계).{0,40}$"
+)
 LABEL_COLUMNS = 4
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total g[eé]n[eé]ral):?")
@@ -126,7 +129,9 @@ class Adder:
             agree &= np.abs(values) > 2 * self._largest
         count, given = agree.sum(axis=1).max(), np.count_nonzero(np.abs(values) > 0)
         if is_labelled:
-            return bool(count >= 2 or count == given == 1)
+            # Flags of 1 often agree by chance.
+            telling = (agree & (np.abs(values) != 1)).any()
+            return bool((count >= 2 and telling) or count == given > 0)
         return bool(count >= max(2, given / 2) or (count == given == 1 and np.isnan(values).any()))
 
     def _numbers(self, cells: Cells) -> Floats:
