@@ -135,6 +135,8 @@ def test_an_embedding_is_one_block_by_its_direction(columns):
     frame[250:].to_parquet(parquet, index=False)
     for rows in (table(frame[250:]), from_records(frame[250:].to_dict("records")), read_file(parquet.getvalue())):
         assert np.std(predict(model, rows).predictions - frame.y[250:]) < 0.3
+    if "size" in columns:
+        assert "vector_absent" in codes(predict(model, from_records([{"size": 0}])))
     with pytest.raises(UnusableError, match=r"'vector'.*row 1.*not a list of 40 numbers"):
         predict(model, from_records([{"vector": [1, 2], "size": 0}]))
 

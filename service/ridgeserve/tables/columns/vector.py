@@ -9,6 +9,7 @@ import numpy as np
 
 from ridgeserve.arrays import Floats, Mask
 from ridgeserve.errors import UnusableError
+from ridgeserve.notes import Note
 from ridgeserve.tables.columns.base import (
     MISSING,
     SAMPLE,
@@ -21,6 +22,7 @@ from ridgeserve.tables.columns.base import (
     Typed,
 )
 from ridgeserve.tables.limits import check_shape
+from ridgeserve.tables.wording import quoted
 
 # Shorter strings of digits are codes, and shorter lists are measurements, whose size matters.
 FEWEST_BITS = FEWEST_FOR_COSINE = 16
@@ -32,12 +34,16 @@ _BITS = re.compile(rf"[01]{{{FEWEST_BITS},}}")
 
 
 class StoredVector(StoredColumn, frozen=True, kw_only=True, tag="vector"):
-    """With `cosine`, every vector is brought to a length of 1. `mean` fills gaps; all features share `spread`."""
+    """With `cosine`, every vector is brought to a length of 1. `mean` fills gaps; all features share `spread`.
+
+    Lists that came as text are `optional`, since earlier models left such a column out.
+    """
 
     mean: tuple[float, ...]
     spread: float = 1.0
     bits: bool = False
     cosine: bool = False
+    optional: bool = False
 
 
 class VectorColumn(Column):
@@ -47,6 +53,7 @@ class VectorColumn(Column):
     def __init__(self, stored: StoredVector) -> None:
         super().__init__(stored)
         self._vector, self._mean = stored, np.array(stored.mean)
+        self.is_optional = stored.optional
         self.wanted = (
             f"a {'string of' if stored.bits else 'list of'} {len(self._mean):,} {'bits' if stored.bits else 'numbers'}"
         )
@@ -66,7 +73,8 @@ class VectorColumn(Column):
             return None
         check_shape(raw.table.n_rows, length)
         bits = isinstance(cells[0], str) and bool(_BITS.fullmatch(cells[0].strip()))
-        column = cls(StoredVector(name=raw.name, mean=(0.0,) * length, bits=bits))
+        optional = isinstance(cells[0], str) and not bits
+        column = cls(StoredVector(name=raw.name, mean=(0.0,) * length, bits=bits, optional=optional))
         parsed = column.parse(raw)
         if parsed.unfit.any():
             # Short lists of other lengths are tags, and digits among others are codes: both are no vectors.
@@ -100,7 +108,8 @@ class VectorColumn(Column):
                 values[row] = MISSING if _is_gap(raw, cell) else UNFIT
         vectors = _of_length_one(vectors) if self._vector.cosine else vectors
         vectors[np.isnan(values)] = self._mean
-        return Parsed(values, features=vectors)
+        message = f"The data lacks the column {quoted(self.name)}, so its mean fills in. Send it for better answers."
+        return Parsed(values, notes=(Note("vector_absent", message),) * raw.is_absent, features=vectors)
 
     def unfit_error(self, raw: RawColumn, row: int) -> UnusableError:
         return UnusableError("invalid_value", f"{raw.at(row)}, which is not {self.wanted}. Correct the cell.")
