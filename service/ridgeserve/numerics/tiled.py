@@ -68,7 +68,7 @@ def inverse(factor: Floats) -> Floats:
     return squared(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
 
 
-def add_products(sums: Floats, values: NDArray[Any]) -> None:
+def add_products(sums: NDArray[Any], values: NDArray[Any]) -> None:
     """Adds valuesᵀ values to the lower triangle of `sums`."""
     if len(sums) <= MOST_WHOLE:
         get_blas_funcs("syrk", (sums,))(1.0, values, 1.0, sums, trans=True, lower=True, overwrite_c=True)
