@@ -32,8 +32,10 @@ from ridgeserve.training.tuning.search import Search, Sweep, best_of
 
 LEAST_ROWS_TO_LEARN = 3
 OUTLIER_PILOT_ROWS = 1_000
-# Where the trees' squared error is below this multiple of the kernel's, more centres gained the blend nothing.
-MINOR_KERNEL, MINOR_CENTERS = 1.03, {"fast": 1_000, "normal": 2_000, "best": 6_000}
+# Where the trees' squared error is below this multiple of the kernel's, more centres gained the blend nothing. For
+# classes the kernel's error is the less sure, and each centre costs more.
+MINOR_KERNEL = {"regression": 1.03, "classification": 1.5}
+MINOR_CENTERS = {"fast": 1_000, "normal": 2_000, "best": 6_000}
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ def _blend(view: View, dataset: Dataset, scorer: Scorer, progress: Progress) -> 
     blender = Blender(task, scorer.copies, by_centers, stepper(within(progress, 0, 0.3), "growing trees", 1))
     learnt = _learn(plan, view, dataset.groups, parent, within(progress, 0.3, 0.65), blender.gains)
     if by_centers and not spec.centers:
-        minor = blender.tree_error < MINOR_KERNEL * learnt.error
+        minor = blender.tree_error < MINOR_KERNEL[dataset.target.task] * learnt.error
         wanted = parent.info.settings["centers"] if parent else MINOR_CENTERS[spec.effort] if minor else len(problem)
         dataset.notes = with_fewer_centers(plan, wanted, len(problem), dataset.notes)
     if not parent:

@@ -119,11 +119,10 @@ class Search:
             solver, usual = self._solver(sweep), scale * self.plan.method.usual_penalty
             whole_grid = solver.sweeps_cheaply(rows, self.plan.scheme == "loo")
             grid = grids.penalty_grid(scale, usual, rows, whole_grid, guess, least)
-            if solver.by_blocks and not whole_grid:  # each round repeats some passes, so take longer strides
-                grid = (
-                    grid if sweep.blender or self.plan.method.log_odds else grid._replace(steps=range(-2, 3), stride=2)
-                )
-            elif sweep.learnt and not whole_grid and self._trusts_guess(sweep):
+            shares_passes = solver.by_blocks and self.plan.method.squared
+            if shares_passes and not whole_grid and not sweep.blender:  # each round repeats them, so take long strides
+                grid = grid._replace(steps=range(-2, 3), stride=2)
+            elif sweep.learnt and not (whole_grid or shares_passes) and self._trusts_guess(sweep):
                 grid = grid._replace(steps=range(1))
             grids.walk(grid, evaluate)
         return sweep
