@@ -20,7 +20,7 @@ LEVELS, SOURCES = (0, 0, 3, 40, 0), (0, 0, 1, 2, 3)
 NONE = np.empty(0)
 WARP = Warp((np.array([0, 0.2, 1]), NONE, NONE, NONE, NONE), (np.array([0, 0.7, 1]), NONE, NONE, NONE, NONE))
 SCALES = np.array([1, 0.5, 0.3, 0.2, 0])
-KERNELS = {family: (named_term(family, gamma=0.5),) for family in FAMILIES} | {
+KERNELS = {family: (named_term(family, gamma=0.5),) for family in FAMILIES if family != "precomputed"} | {
     "rough": (named_term("matern", nu=0.5),),
     "narrow": (named_term("rbf", gamma=1e7),),
     "sum": (

@@ -57,10 +57,10 @@ class Budget(NamedTuple):
     def steps(self, usual: int) -> int:
         return max(round(self.pace * usual), 1)
 
-    def cells(self, rows: int, width: int, detail: bool) -> tuple[int, int]:
-        """The size and the greatest number of cells. A row costs more in a wider table, and classes need fewer."""
+    def cells(self, rows: int, width: int) -> tuple[int, int]:
+        """The size and the greatest number of cells. A row costs more in a wider table."""
         size = self.whole_rows if rows <= self.whole_rows else self.cell_rows
-        return size, max(self.rows * (28 if detail else 18) // (20 + max(width, 8)) // size, 2)
+        return size, max(self.rows * 28 // (20 + max(width, 8)) // size, 2)
 
 
 BUDGETS: dict[Effort, Budget] = {
@@ -100,7 +100,7 @@ class Stages:
         scattered = order[: self.budget.race_rows]
         finalists = [self._first_fit(objective([scattered]), family) for family in families]
         candidates = self._with_linear_if_useful(objective([scattered]), finalists)
-        size, count = self.budget.cells(len(sample), len(self.tuned), sample.priors.seeks_detail)
+        size, count = self.budget.cells(len(sample), len(self.tuned))
         cells = neighbourhoods(sample, order, size, count, candidates[0].parts[0], random)
         # Many small cells say little about long distances.
         near, wide = objective(cells), objective([*cells, scattered] if len(cells) > TRIAL_CELLS else cells)

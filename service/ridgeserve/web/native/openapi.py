@@ -99,8 +99,9 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         }
         for status, kind in route.replies.items()
     }
+    path = re.sub(r"(?<=\w)/$", " slash", route.path)
     operation = {
-        "operationId": re.sub(r"\W+", "_", f"{route.method.lower()} {route.path}").strip("_"),
+        "operationId": re.sub(r"\W+", "_", f"{route.method.lower()} {path}").strip("_"),
         "tags": [route.tag],
         "summary": summary.rstrip("."),
         "description": rest + ("" if route.role == "open" else f" Where keys are in use, needs the {route.role} role."),

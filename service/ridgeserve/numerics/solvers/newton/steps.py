@@ -31,7 +31,7 @@ class Newton:
         self.scores = np.zeros((*weights.shape, targets.shape[1]))
         self._pair = np.zeros((2, *_by_column(space.gather, self.scores).shape))
         self._settled = np.zeros(weights.shape[1], bool)
-        if isinstance(loss, LogisticLoss) and targets.size and space.penalties(1.0)[0] == 0:
+        if isinstance(loss, LogisticLoss) and self._pair.size and space.penalties(1.0)[0] == 0:
             start = np.array([loss.best_constant(targets, own) for own in weights.T])
             self._pair[:, 0] = self.scores[:] = start - (targets.shape[1] > 1) * start.mean(axis=1, keepdims=True)
             # A fold of one class has no minimum. It keeps its constant, or its steps would stall the other folds.
@@ -127,7 +127,8 @@ class Newton:
 
 
 def _by_column(function: Callable[[Floats], Floats], values: Floats) -> Floats:
-    return function(values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+    result = function(values.reshape(len(values), values.shape[1] * values.shape[2]))
+    return result.reshape(len(result), *values.shape[1:])
 
 
 def _inner(first: Floats, second: Floats) -> Floats:
