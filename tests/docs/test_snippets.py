@@ -16,7 +16,7 @@ from ridgeserve.config import Config
 from tests.docs.snippets import INSTALLS_AND_STARTS, PAGES, ROOT, RUNS_TESTS, STARTS, marked, snippets
 from tests.services import PENGUINS, Served, clean_environment, eventually, in_process, ok
 
-OUTPUT_LANGUAGES = ("text", "json", "yaml")
+OUTPUT_LANGUAGES = ("text", "json", "yaml", "nginx")
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,7 @@ def runnable(page):
     return [snippet for snippet in snippets(page) if snippet.is_program and not snippet.mark]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.name)
 def test_a_pages_commands_run_in_order(page, home_with_penguins, tmp_path):
     shutil.copy(PENGUINS, tmp_path)

@@ -21,6 +21,8 @@ from tests.page.visits import (
 )
 from tests.services import ok
 
+pytestmark = pytest.mark.slow
+
 RBF = {"kernel": "rbf", "gamma": 0.5, "lambda": 0.1}
 
 

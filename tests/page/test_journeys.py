@@ -26,6 +26,8 @@ from tests.page.visits import (
 )
 from tests.services import PENGUINS, clean_environment, eventually, ok
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="alert(1)">'
 AWKWARD = 'it\'s, "$(echo a)" `b` \\n'
 

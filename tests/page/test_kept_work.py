@@ -1,9 +1,12 @@
 """What the user has chosen, typed or started is not lost, in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.page.visits import as_csv, drop, field, follow, line_of, press, region, upload
 from tests.services import eventually, ok
+
+pytestmark = pytest.mark.slow
 
 
 def test_choices_outlast_another_reading_and_commas_are_read_as_meant(visit, served):

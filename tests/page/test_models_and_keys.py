@@ -7,6 +7,8 @@ from tests.page.visits import as_csv, check_settled, downloaded, field, follow, 
 from tests.production.callers import new_key, owner_of
 from tests.services import Served, eventually, ok
 
+pytestmark = pytest.mark.slow
+
 LINE = {"kernel": "linear", "points": [[1]], "alpha": [2], "intercept": 1}
 ROWS = [
     {

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from tests.page.visits import field, figure, numbers_in, plotted, press, region
 from tests.services import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def refit(page, wanted=lambda sent: True):
