@@ -10,7 +10,7 @@ from sklearn import metrics
 from ridgeserve.answers import pooling, predict
 from ridgeserve.operations import payloads
 from ridgeserve.web import requests
-from tests.services import ok, refused
+from tests.services import WORKER_CLASS, ok, refused
 
 EXACT = {"kernel": "linear", "lambda": 0}
 RANDOM = np.random.default_rng(0)
@@ -25,6 +25,8 @@ def line(api):
 
 @pytest.fixture
 def small_parts(monkeypatch):
+    if WORKER_CLASS:
+        pytest.skip("The smaller limits do not reach a server in another process.")
     monkeypatch.setattr(predict, "BLOCK_OUTPUTS", 70)
     monkeypatch.setattr(pooling, "RANKED_ROWS", 40)
     monkeypatch.setattr(pooling, "_SAMPLE_STEP", 4)
