@@ -1,7 +1,8 @@
 """Requests a second beside scikit-learn behind Flask and a Flask route that computes nothing, then under retraining.
 
 The service checks a key, counts and logs every request. Rounds alternate between the servers, and each figure is the
-median. The peers run on the service's own gunicorn worker. It needs wrk, and takes about three minutes.
+median. The peers run on the service's own gunicorn worker. That halves scikit-learn's rate on batches, so those are
+compared in `peers`. It needs wrk, and takes about two minutes.
 """
 
 import secrets
@@ -55,16 +56,13 @@ def beside_peers(service: Served, saved: Path) -> None:
             auto=(auto, {"rows": [dict(zip(NAMES, QUERIES[0], strict=True))]}),
             sklearn=(sklearn, ONE_ROW),
             nothing=(nothing, ONE_ROW),
-            ours_batch=(plain, {"X": QUERIES}),
-            sklearn_batch=(sklearn, {"X": QUERIES}),
         )
-    for title, mine, theirs, rows, target in (
-        ("one row, beside scikit-learn", "ours", "sklearn", 1, 2),
-        ("one row, beside a route that computes nothing", "ours", "nothing", 1, 0.6),
-        ("one row by column name to an `auto` model, beside scikit-learn", "auto", "sklearn", 1, 1),
-        ("1,000 rows, beside scikit-learn", "ours_batch", "sklearn_batch", 1_000, 2),
+    for title, mine, theirs, target in (
+        ("one row, beside scikit-learn", "ours", "sklearn", 2),
+        ("one row, beside a route that computes nothing", "ours", "nothing", 0.6),
+        ("one row by column name to an `auto` model, beside scikit-learn", "auto", "sklearn", 1),
     ):
-        figures = f"{rows * rate[mine]:,.0f} against {rows * rate[theirs]:,.0f} rows/s"
+        figures = f"{rate[mine]:,.0f} against {rate[theirs]:,.0f} a second"
         print(f"{title}: {figures}, {rate[mine] / rate[theirs]:.2f}× (target ≥ {target})", flush=True)
 
 
