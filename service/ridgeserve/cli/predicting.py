@@ -24,12 +24,7 @@ def predict(session: Session, ref: str, file: "Upload", path: Path | None, setti
 
     REF is NAME, NAME@3 or NAME@staging. FILE may be - for standard input.
     """
-    accept = "application/json" if session.as_json else "text/csv"
-    with (
-        output.destination(path) as write,
-        session.api.stream("POST", "models", ref, "predict", query=settings, body=file, accept=accept) as pieces,
-    ):
-        write(pieces)
+    _write_rows(session, ref, "predict", file, path, settings)
 
 
 @click.command(cls=WithSettings, settings="ForecastOptions")
@@ -42,12 +37,7 @@ def forecast(session: Session, ref: str, file: "Upload | None", path: Path | Non
 
     REF must be trained with --time and --horizon. FILE has the future values of any other columns.
     """
-    accept = "application/json" if session.as_json else "text/csv"
-    with (
-        output.destination(path) as write,
-        session.api.stream("POST", "models", ref, "forecast", query=settings, body=file, accept=accept) as pieces,
-    ):
-        write(pieces)
+    _write_rows(session, ref, "forecast", file, path, settings)
 
 
 @click.command(cls=WithSettings, settings="RecordingOptions")
@@ -93,3 +83,14 @@ def suggest(session: Session, ref: str, file: "Upload | None", settings: dict[st
         raise click.UsageError("Give either FILE, or --ranges as COLUMN=VALUES.")
     body = {"ranges": ranges} if file is None else file
     session.answer(session.api.json("POST", "models", ref, "suggest", query=settings, body=body), views.suggestions)
+
+
+def _write_rows(
+    session: Session, ref: str, route: str, file: "Upload | None", path: Path | None, settings: dict[str, Any]
+) -> None:
+    accept = "application/json" if session.as_json else "text/csv"
+    with (
+        output.destination(path) as write,
+        session.api.stream("POST", "models", ref, route, query=settings, body=file, accept=accept) as pieces,
+    ):
+        write(pieces)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 from flask import Request, Response
 
@@ -22,7 +22,7 @@ from ridgeserve.model.reports import Evaluation, Explanations, Prediction
 from ridgeserve.notes import Note
 from ridgeserve.operations.catalog import versions_to_compare
 from ridgeserve.operations.evaluations import record
-from ridgeserve.operations.payloads import Payload, open_payload, settings_alone
+from ridgeserve.operations.payloads import Body, Payload, open_payload, settings_alone
 from ridgeserve.operations.references import checked_name
 from ridgeserve.operations.service import Service
 from ridgeserve.settings.spec import (
@@ -39,6 +39,7 @@ from ridgeserve.web.environ import using_temporary_files
 from ridgeserve.web.replies import CSV, JSON, csv_chunks, file_reply, json_chunks
 from ridgeserve.web.requests import (
     SENDING_A_FILE,
+    Texts,
     is_typed_line,
     query_texts,
     read_payload,
@@ -46,6 +47,8 @@ from ridgeserve.web.requests import (
     settings_of,
 )
 from ridgeserve.web.routes import Routes
+
+Options = TypeVar("Options", bound=ReadOptions)
 
 routes = Routes(tag="predicting", takes_table=True)
 
@@ -125,12 +128,8 @@ def suggest(service: Service, request: Request, ref: str) -> Suggestions:
     """Give the rows to try next. They are picked from the rows that are sent, or else found within `ranges`."""
     name, version, model = service.models.get(ref)
     body, texts = read_table_request(request)
-    if (settings := settings_alone(body)) is not None:
-        reply = suggest_rows(model, None, settings_of(SuggestOptions, texts, settings))
-    else:
-        payload = open_payload(body)
-        options = settings_of(SuggestOptions, texts, payload.settings)
-        reply = suggest_rows(model, payload.table(options, model.encoder), options)
+    table, options = _optional_table(model, body, texts, SuggestOptions)
+    reply = suggest_rows(model, table, options)
     reply.model, reply.version = name, version
     return reply
 
@@ -143,18 +142,23 @@ def forecast(service: Service, request: Request, ref: str) -> Response | Forecas
     name, version, model = service.models.get(ref)
     has_body = request.content_length or "HTTP_TRANSFER_ENCODING" in request.environ
     body, texts = read_table_request(request) if has_body else (b"{}", query_texts(request))
-    if (settings := settings_alone(body)) is not None:
-        reply = forecast_series(model, None, settings_of(ForecastOptions, texts, settings))
-    else:
-        payload = open_payload(body)
-        options = settings_of(ForecastOptions, texts, payload.settings)
-        reply = forecast_series(model, payload.table(options, model.encoder), options)
+    table, options = _optional_table(model, body, texts, ForecastOptions)
+    reply = forecast_series(model, table, options)
     reply.model, reply.version = name, version
     if not _prefers_csv(request):
         return reply
     keys: dict[str, list[Any]] = ({"series": reply.series} if reply.series else {}) | {"time": reply.times}
     rows = Prediction(predictions=reply.predictions, lower=reply.lower, upper=reply.upper, keep=keys, notes=reply.notes)
     return Response(b"".join(csv_chunks([rows], model.target.names)), content_type=CSV)
+
+
+def _optional_table(model: Model, body: Body, texts: Texts, kind: type[Options]) -> tuple[Table | None, Options]:
+    """The rows and the settings, for a route whose body may hold settings alone."""
+    if (settings := settings_alone(body)) is not None:
+        return None, settings_of(kind, texts, settings)
+    payload = open_payload(body)
+    options = settings_of(kind, texts, payload.settings)
+    return payload.table(options, model.encoder), options
 
 
 def _parts(
